@@ -1,0 +1,56 @@
+package kernel
+
+import "fmt"
+
+// Matrix is a row-major view: element (i, j) is Data[i*Stride+j].
+type Matrix struct {
+	Data               []float32
+	Rows, Cols, Stride int
+}
+
+// Dense views the start of data as a matrix with no gap between rows.
+func Dense(data []float32, rows, cols int) Matrix {
+	m := Matrix{Data: data, Rows: rows, Cols: cols, Stride: cols}
+	m.check()
+	m.Data = data[:rows*cols]
+	return m
+}
+
+// Row returns row i, sharing memory with m.
+func (m Matrix) Row(i int) []float32 {
+	return m.Data[i*m.Stride:][:m.Cols:m.Cols]
+}
+
+// Slice returns rows [i0, i1) and columns [j0, j1), sharing memory with m.
+func (m Matrix) Slice(i0, i1, j0, j1 int) Matrix {
+	if i0 < 0 || i0 > i1 || i1 > m.Rows || j0 < 0 || j0 > j1 || j1 > m.Cols {
+		panic(fmt.Sprintf("kernel: slice [%d:%d, %d:%d] of a %d×%d matrix", i0, i1, j0, j1, m.Rows, m.Cols))
+	}
+	s := Matrix{Rows: i1 - i0, Cols: j1 - j0, Stride: m.Stride}
+	if s.Rows > 0 {
+		s.Data = m.Data[min(i0*m.Stride+j0, len(m.Data)):]
+	}
+	return s
+}
+
+// check panics unless every element of m lies inside m.Data.
+func (m Matrix) check() {
+	if m.Rows < 0 || m.Cols < 0 || m.Stride < 0 ||
+		m.Rows > 0 && m.Cols > 0 && (m.Rows-1)*m.Stride+m.Cols > len(m.Data) {
+		panic(fmt.Sprintf("kernel: %d×%d matrix with stride %d over %d values", m.Rows, m.Cols, m.Stride, len(m.Data)))
+	}
+}
+
+// Transpose sets dst = srcᵀ. They must not overlap.
+func Transpose(dst, src Matrix) {
+	dst.check()
+	src.check()
+	if dst.Rows != src.Cols || dst.Cols != src.Rows {
+		panic(fmt.Sprintf("kernel: transpose of %d×%d into %d×%d", src.Rows, src.Cols, dst.Rows, dst.Cols))
+	}
+	for i := range src.Rows {
+		for j := range src.Cols {
+			dst.Data[j*dst.Stride+i] = src.Data[i*src.Stride+j]
+		}
+	}
+}
