@@ -1,0 +1,42 @@
+package atomicfile
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestOnlyCommitReplaces(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "file")
+	holds := func(want string, files int) {
+		t.Helper()
+		got, _ := os.ReadFile(path)
+		entries, _ := os.ReadDir(filepath.Dir(path))
+		if string(got) != want || len(entries) != files {
+			t.Fatalf("holds %q among %d files, want %q among %d", got, len(entries), want, files)
+		}
+	}
+	if err := WriteFile(path, []byte("old")); err != nil {
+		t.Fatal(err)
+	}
+	f, err := Create(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := f.Write([]byte("half")); err != nil {
+		t.Fatal(err)
+	}
+	holds("old", 2)
+	f.Abort()
+	if f.Commit() == nil {
+		t.Error("committed after Abort")
+	}
+	holds("old", 1)
+	if err := WriteFile(path, []byte("new")); err != nil {
+		t.Fatal(err)
+	}
+	holds("new", 1)
+	if WriteFile(filepath.Dir(path), nil) == nil {
+		t.Error("replaced a folder")
+	}
+}
