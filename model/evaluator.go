@@ -1,0 +1,118 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/eegstream/eegstream/internal/kernel"
+)
+
+// An Evaluator computes with a snapshot of a model. It owns a workspace, so it
+// is not for concurrent use: give each goroutine a Clone. Its methods panic if
+// a slice has the wrong length.
+type Evaluator struct {
+	t           *tables
+	z, gated    kernel.Matrix
+	u, g, spare []float32 // one value per factor
+	logits      []float32 // one value per hidden unit
+	tensor      []float32 // a reconstruction, for units whose score needs one
+}
+
+// Score says how well a model fits one tensor.
+type Score struct {
+	// ReconstructionError is the mean square, per pixel of the full tensor and
+	// in units of V, of V less its reconstruction from the posteriors.
+	ReconstructionError float64
+	// FreeEnergy is −ln p(V) less a constant that depends on the model:
+	// ½|V/σ − A|² for Gaussian units or −<V, A> for binary ones, less
+	// Σ softplus(b + Wʰu).
+	FreeEnergy float64
+}
+
+// NewEvaluator returns an evaluator that later changes to m do not affect. The
+// model must pass Validate.
+func NewEvaluator(m *Model) *Evaluator { return newTables(m.Clone(), 1).newEvaluator() }
+
+func (t *tables) newEvaluator() *Evaluator {
+	return &Evaluator{
+		t:      t,
+		z:      t.input.newScratch(),
+		gated:  t.full.newScratch(),
+		u:      make([]float32, t.Factors),
+		g:      make([]float32, t.Factors),
+		spare:  make([]float32, t.Factors),
+		logits: make([]float32, t.Hidden),
+	}
+}
+
+// Clone returns an evaluator that shares e's read-only tables and has its own
+// workspace. It may be called while e is in use.
+func (e *Evaluator) Clone() *Evaluator { return e.t.newEvaluator() }
+
+// Posteriors sets dst[k] = p(h_k = 1 | V) for the input tensor v. It does not
+// allocate.
+func (e *Evaluator) Posteriors(dst, v []float32) { e.infer(dst, v, e.z) }
+
+// infer computes the posteriors, and leaves V·R in z.
+func (e *Evaluator) infer(dst, v []float32, z kernel.Matrix) {
+	mustHaveLen("posteriors", dst, e.t.Hidden)
+	mustHaveLen("input tensor", v, e.t.inputLen)
+	e.t.input.project(e.u, z, v, 1/e.t.Sigma)
+	e.t.hiddenInput(e.logits, e.u)
+	kernel.Sigmoid(dst, e.logits)
+}
+
+// Score fills posteriors exactly as Posteriors does, and scores v. For Gaussian
+// units it builds no tensor and does not allocate.
+func (e *Evaluator) Score(posteriors, v []float32) Score { return e.score(posteriors, v, e.z) }
+
+func (e *Evaluator) score(posteriors, v []float32, z kernel.Matrix) Score {
+	e.infer(posteriors, v, z)
+	e.t.gates(e.g, posteriors)
+	squares, energy := e.t.visible.score(e, v)
+	return Score{squares / float64(len(e.t.VisibleBias)), energy - sumSoftplus(e.logits)}
+}
+
+// Reconstruct sets dst to E[V | h], with the full shape and in units of V. The
+// values of h may be states or posteriors.
+func (e *Evaluator) Reconstruct(dst, h []float32) {
+	mustHaveLen("full tensor", dst, len(e.t.VisibleBias))
+	mustHaveLen("hidden units", h, e.t.Hidden)
+	e.t.gates(e.g, h)
+	e.t.visibleMean(dst, e.g, e.gated)
+}
+
+// SampleHidden sets dst to a draw from p(h | V) for the input tensor v.
+func (e *Evaluator) SampleHidden(dst, v []float32, rng *rand.Rand) {
+	e.Posteriors(dst, v)
+	bernoulli(dst, dst, rng)
+}
+
+// SampleVisible sets dst to a draw from p(V | h), with the full shape and in
+// units of V. A draw does not repeat slices, so it cannot be folded: to run a
+// Gibbs chain, evaluate a copy of the model whose Folds is nil.
+func (e *Evaluator) SampleVisible(dst, h []float32, rng *rand.Rand) {
+	e.Reconstruct(dst, h)
+	e.t.visible.sample(dst, rng)
+}
+
+// sumSoftplus returns Σ ln(1 + eˣ).
+func sumSoftplus(logits []float32) float64 {
+	sum, factors := 0.0, 1.0 // each factor is in (1, 2], so many share a logarithm
+	for _, logit := range logits {
+		x := float64(logit)
+		sum += max(x, 0)
+		factors *= 1 + math.Exp(-math.Abs(x))
+		if factors > 1e300 {
+			sum, factors = sum+math.Log(factors), 1
+		}
+	}
+	return sum + math.Log(factors)
+}
+
+func mustHaveLen(name string, x []float32, want int) {
+	if len(x) != want {
+		panic(fmt.Sprintf("model: %s: got %d values, want %d", name, len(x), want))
+	}
+}
