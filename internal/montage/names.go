@@ -1,0 +1,151 @@
+// Package montage knows electrodes: their names in every spelling, and which
+// labels are not EEG at all.
+package montage
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Kind is what a channel measures.
+type Kind string
+
+// The kinds of channel. Unknown is that of a label that tells nothing.
+const (
+	Unknown Kind = ""
+	EEG     Kind = "eeg"
+	EOG     Kind = "eog"
+	ECG     Kind = "ecg"
+	EMG     Kind = "emg"
+	Trigger Kind = "trigger"
+	Misc    Kind = "misc"
+)
+
+// electrodes maps the upper-case names of the 10-5 system to their spelling.
+var electrodes = func() map[string]string {
+	m := map[string]string{"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
+	add := func(name string) {
+		if key := strings.ToUpper(name); m[key] == "" {
+			m[key] = name
+		}
+	}
+	for _, row := range strings.Fields("N NFp Fp AFp AF AFF F FFC FFT FC FT FCC FTT C T CCP TTP CP TP CPP TPP P PPO PO POO O OI I") {
+		add(row + "z")
+		for _, column := range strings.Fields("1 2 3 4 5 6 7 8 9 10") {
+			add(row + column)
+			add(row + column + "h")
+		}
+	}
+	for _, name := range strings.Fields("A1 A2 M1 M2 CB1 CB2 Sp1 Sp2") {
+		add(name)
+	}
+	return m
+}()
+
+var (
+	ears      = []string{"A1", "A2", "M1", "M2"}
+	prefix    = regexp.MustCompile(`(?i)^EEG[ _:.-]*`)
+	reference = regexp.MustCompile(`(?i)[ _:-]+(REF\d?|LE|RE|AR|AV|AVG|AVE|CAR|A1\+?A2|M1\+?M2)$`)
+	numbered  = regexp.MustCompile(`(?i)^([A-H]|CH|CHAN|CHANNEL|EXG CHANNEL|EL|ELECTRODE)?[ _-]?\d+$`)
+	bank      = regexp.MustCompile(`(?i)^[A-H]\d+$`)
+)
+
+// Canonical returns the name of the electrode that a label spells: Fp1 for
+// "EEG FP1-REF", T7 for "T3", C3 for the ear-referenced "C3-M2". A bipolar label
+// keeps both ends, as in Fp1-F7, and any other label is only tidied.
+func Canonical(label string) string {
+	if name, ok := electrodes[strings.ToUpper(label)]; ok {
+		return name
+	}
+	// Repeating until nothing changes makes the result its own canonical name.
+	for {
+		name := simplify(label)
+		if name == label {
+			return name
+		}
+		label = name
+	}
+}
+
+func simplify(label string) string {
+	label = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(label, "?"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	}), " ")
+	label = strings.TrimRight(label, ". ")
+	if rest := reference.ReplaceAllString(label, ""); rest != "" {
+		label = rest
+	}
+	if rest := prefix.ReplaceAllString(label, ""); rest != label && rest != "" {
+		if unicode.IsDigit(rune(rest[0])) {
+			return "EEG " + rest
+		}
+		label = rest
+	}
+	upper := strings.ToUpper(label)
+	if name, ok := electrodes[upper]; ok {
+		return name
+	}
+	if a, b, ok := pair(upper); ok {
+		if slices.Contains(ears, b) && !slices.Contains(ears, a) {
+			return a
+		}
+		return a + "-" + b
+	}
+	switch {
+	case upper == "ND":
+		return "nd"
+	case upper == "X" || upper == "Y" || bank.MatchString(label):
+		return upper
+	}
+	return label
+}
+
+// pair returns the two electrodes of a bipolar label.
+func pair(label string) (a, b string, ok bool) {
+	a, b, _ = strings.Cut(strings.ToUpper(label), "-")
+	a, b = electrodes[strings.Trim(a, ". ")], electrodes[strings.Trim(b, ". ")]
+	return a, b, a != "" && b != ""
+}
+
+// IsElectrode reports whether a canonical name belongs to the 10-5 system.
+// It means that position only if its recording is not Banked.
+func IsElectrode(name string) bool { return name != "" && electrodes[strings.ToUpper(name)] == name }
+
+// Banked reports whether canonical names count sockets in lettered banks, as
+// BioSemi's A1…B32 do. Then A1 is not an ear, and C3 is not over the motor cortex.
+func Banked(names []string) bool {
+	return slices.Contains(names, "A3") && slices.Contains(names, "A4") ||
+		slices.Contains(names, "B1") && slices.Contains(names, "B2")
+}
+
+var kinds = []struct {
+	kind    Kind
+	pattern *regexp.Regexp
+}{
+	{EOG, regexp.MustCompile(`EOG|^(LOC|ROC|[HV]EO[LRU]?|[LSI]O[12]|EYE|E[12]-[AM][12])\b`)},
+	{ECG, regexp.MustCompile(`E[CK]G`)},
+	{EMG, regexp.MustCompile(`EMG|^(CHIN|SUBMENTAL|[LR]?LEG|[LR]AT\b)`)},
+	{Trigger, regexp.MustCompile(`TRIG|MARKER|^(STATUS|STIM?(\b|\d)|EVENT|TRG|MKR|PHOTIC)`)},
+	{Misc, regexp.MustCompile(`^-*\d?-+\d?$|^$|\bAUX|^(ACC|GYR|MAG|RESP|TEMP|ERGO|GSR|EDA|PPG|PLET|PULSE|S[AP]O2|SNOR|` +
+		`THOR|ABD|CHEST|AIRFLOW|FLOW|NASAL|MISC|BATT|COUNTER|ANALOG|DIG|IBI|BURSTS|SUPPR|EXG ?\d|DC ?\d|ERG\d|REF(\b|_)|GND|HR\b)`)},
+}
+
+// KindOf returns what a label says that its channel measures.
+func KindOf(label string) Kind {
+	name := Canonical(label)
+	if _, _, bipolar := pair(name); bipolar || IsElectrode(name) {
+		return EEG
+	}
+	upper := strings.ToUpper(name)
+	for _, k := range kinds {
+		if k.pattern.MatchString(upper) {
+			return k.kind
+		}
+	}
+	if prefix.MatchString(strings.TrimSpace(label)) || numbered.MatchString(name) || name == "X" || name == "Y" || name == "nd" {
+		return EEG
+	}
+	return Unknown
+}
