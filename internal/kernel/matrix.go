@@ -48,9 +48,21 @@ func Transpose(dst, src Matrix) {
 	if dst.Rows != src.Cols || dst.Cols != src.Rows {
 		panic(fmt.Sprintf("kernel: transpose of %d×%d into %d×%d", src.Rows, src.Cols, dst.Rows, dst.Cols))
 	}
-	for i := range src.Rows {
-		for j := range src.Cols {
-			dst.Data[j*dst.Stride+i] = src.Data[i*src.Stride+j]
+	if src.Cols == 0 {
+		return
+	}
+	// Four rows at a time, so that each visit to a line of dst writes a run.
+	i := 0
+	for ; i+4 <= src.Rows; i += 4 {
+		r0, r1, r2, r3 := src.Row(i), src.Row(i+1), src.Row(i+2), src.Row(i+3)
+		for j := range r0 {
+			run := dst.Data[j*dst.Stride+i:][:4]
+			run[0], run[1], run[2], run[3] = r0[j], r1[j], r2[j], r3[j]
+		}
+	}
+	for ; i < src.Rows; i++ {
+		for j, v := range src.Row(i) {
+			dst.Data[j*dst.Stride+i] = v
 		}
 	}
 }

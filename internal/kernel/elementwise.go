@@ -1,0 +1,145 @@
+package kernel
+
+import "math"
+
+// first returns the first n values of x. Unlike x[:n], it panics rather than
+// reach past the length of x into its capacity.
+func first(x []float32, n int) []float32 { return x[:len(x):len(x)][:n] }
+
+// Axpy sets y += a·x.
+func Axpy(y []float32, a float32, x []float32) {
+	x = first(x, len(y))
+	if useAVX2 {
+		axpyAVX2(y, x, a)
+		return
+	}
+	axpyGo(y, x, a)
+}
+
+func axpyGo(y, x []float32, a float32) {
+	for i, v := range x[:len(y)] {
+		y[i] += a * v
+	}
+}
+
+// Product sets dst = a∘b.
+func Product(dst, a, b []float32) {
+	a, b = first(a, len(dst)), first(b, len(dst))
+	if useAVX2 {
+		productAVX2(dst, a, b)
+		return
+	}
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+// ProductAdd sets dst += a∘b.
+func ProductAdd(dst, a, b []float32) {
+	a, b = first(a, len(dst)), first(b, len(dst))
+	if useAVX2 {
+		productAddAVX2(dst, a, b)
+		return
+	}
+	for i := range dst {
+		dst[i] += a[i] * b[i]
+	}
+}
+
+// Standardise sets dst = (x−mean)∘scale.
+func Standardise(dst, x, mean, scale []float32) {
+	x, mean, scale = first(x, len(dst)), first(mean, len(dst)), first(scale, len(dst))
+	if useAVX2 {
+		standardiseAVX2(dst, x, mean, scale)
+		return
+	}
+	for i := range dst {
+		dst[i] = (x[i] - mean[i]) * scale[i]
+	}
+}
+
+// SumDiff sets sum = a+b and diff = a−b.
+func SumDiff(sum, diff, a, b []float32) {
+	diff, a, b = first(diff, len(sum)), first(a, len(sum)), first(b, len(sum))
+	if useAVX2 {
+		sumDiffAVX2(sum, diff, a, b)
+		return
+	}
+	for i := range sum {
+		sum[i], diff[i] = a[i]+b[i], a[i]-b[i]
+	}
+}
+
+// MinMax sets lo = min(lo, x) and hi = max(hi, x) over the length of x. As with
+// the built-in functions, a NaN in either operand gives NaN.
+func MinMax(lo, hi, x []float32) {
+	lo, hi = first(lo, len(x)), first(hi, len(x))
+	if useAVX2 {
+		minMaxAVX2(x, lo, hi)
+		return
+	}
+	for i, v := range x {
+		lo[i], hi[i] = min(lo[i], v), max(hi[i], v)
+	}
+}
+
+// Distance returns Σ w(a−b)².
+func Distance(a, b, w []float32) float32 {
+	b, w = first(b, len(a)), first(w, len(a))
+	var sum float64
+	if useAVX2 {
+		// Short runs in float32 keep the error from growing with the length.
+		const run = 1024
+		for i := 0; i < len(a); i += run {
+			sum += float64(distanceAVX2(a[i:min(i+run, len(a))], b[i:], w[i:]))
+		}
+		return float32(sum)
+	}
+	for i := range a {
+		d := a[i] - b[i]
+		sum += float64(d * d * w[i])
+	}
+	return float32(sum)
+}
+
+// sigmoidLimit is where Sigmoid drops to zero, short of the denormal numbers
+// that would slow every product they enter.
+const sigmoidLimit = 60
+
+// Sigmoid sets dst = 1/(1+exp(−x)), and to 0 where x < −60. NaN stays NaN.
+func Sigmoid(dst, x []float32) {
+	x = first(x, len(dst))
+	if useAVX2 {
+		sigmoidAVX2(dst, x, sigmoidLimit)
+		return
+	}
+	for i, v := range x {
+		if v < -sigmoidLimit {
+			dst[i] = 0
+		} else {
+			dst[i] = float32(1 / (1 + math.Exp(-float64(v))))
+		}
+	}
+}
+
+// AdamStep holds the settings of one step. The caller folds the bias
+// correction into Rate and Epsilon.
+type AdamStep struct{ Rate, Beta1, Beta2, Epsilon float32 }
+
+// Adam updates the moments m and v with the gradient g, then ascends:
+// w += Rate·m/(√v+Epsilon).
+func Adam(w, m, v, g []float32, s AdamStep) {
+	m, v, g = first(m, len(w)), first(v, len(w)), first(g, len(w))
+	rest1, rest2 := 1-s.Beta1, 1-s.Beta2
+	if useAVX2 {
+		adamAVX2(w, m, v, g, s.Rate, s.Beta1, rest1, s.Beta2, rest2, s.Epsilon)
+		return
+	}
+	for i := range w {
+		m[i] = s.Beta1*m[i] + rest1*g[i]
+		v[i] = s.Beta2*v[i] + rest2*g[i]*g[i]
+		w[i] += s.Rate * (m[i] / (sqrt(v[i]) + s.Epsilon))
+	}
+}
+
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }

@@ -1,0 +1,100 @@
+package kernel
+
+import "fmt"
+
+// Mul sets c = a·b. Here and in the other products, c must not overlap a or b,
+// and each element of c is summed in the order of k.
+func Mul(c, a, b Matrix) { mul(c, plain(a), b, false) }
+
+// MulAdd sets c += a·b.
+func MulAdd(c, a, b Matrix) { mul(c, plain(a), b, true) }
+
+// TMul sets c = aᵀ·b.
+func TMul(c, a, b Matrix) { mul(c, transposed(a), b, false) }
+
+// TMulAdd sets c += aᵀ·b.
+func TMulAdd(c, a, b Matrix) { mul(c, transposed(a), b, true) }
+
+// strided is the left operand of a product: element (i, k) is
+// data[i*stride+k*step]. It is read one value at a time, so a transpose is free.
+type strided struct {
+	data                     []float32
+	rows, cols, stride, step int
+}
+
+func plain(m Matrix) strided {
+	m.check()
+	return strided{m.Data, m.Rows, m.Cols, m.Stride, 1}
+}
+
+func transposed(m Matrix) strided {
+	m.check()
+	return strided{m.Data, m.Cols, m.Rows, 1, m.Stride}
+}
+
+func mul(c Matrix, a strided, b Matrix, add bool) {
+	c.check()
+	b.check()
+	if c.Rows != a.rows || a.cols != b.Rows || c.Cols != b.Cols {
+		panic(fmt.Sprintf("kernel: product of %d×%d and %d×%d into %d×%d", a.rows, a.cols, b.Rows, b.Cols, c.Rows, c.Cols))
+	}
+	switch {
+	case c.Rows == 0 || c.Cols == 0:
+	case useAVX2 && b.Rows > 0:
+		mulAVX2(c, a, b, add)
+	default:
+		mulGo(c, a, b, add)
+	}
+}
+
+// mulGo holds two rows by four steps of a in registers and sweeps the columns,
+// a loop that the compiler leaves free of bounds checks.
+func mulGo(c Matrix, a strided, b Matrix, add bool) {
+	if !add {
+		for i := range c.Rows {
+			clear(c.Row(i))
+		}
+	}
+	four := func(i, k int) [4]float32 {
+		d := a.data[i*a.stride+k*a.step:]
+		return [4]float32{d[0], d[a.step], d[2*a.step], d[3*a.step]}
+	}
+	k := 0
+	for ; k+4 <= b.Rows; k += 4 {
+		b0, b1, b2, b3 := b.Row(k), b.Row(k+1), b.Row(k+2), b.Row(k+3)
+		i := 0
+		for ; i+2 <= c.Rows; i += 2 {
+			p, q := four(i, k), four(i+1, k)
+			addTwoRows(c.Row(i), c.Row(i+1), &p, &q, b0, b1, b2, b3)
+		}
+		if i < c.Rows {
+			p := four(i, k)
+			addRow(c.Row(i), &p, b0, b1, b2, b3)
+		}
+	}
+	for ; k < b.Rows; k++ {
+		for i := range c.Rows {
+			axpyGo(c.Row(i), b.Row(k), a.data[i*a.stride+k*a.step])
+		}
+	}
+}
+
+func addTwoRows(c, d []float32, p, q *[4]float32, b0, b1, b2, b3 []float32) {
+	n := len(c)
+	d, b0, b1, b2, b3 = d[:n], b0[:n], b1[:n], b2[:n], b3[:n]
+	p0, p1, p2, p3, q0, q1, q2, q3 := p[0], p[1], p[2], p[3], q[0], q[1], q[2], q[3]
+	for j := range c {
+		x0, x1, x2, x3 := b0[j], b1[j], b2[j], b3[j]
+		c[j] = c[j] + p0*x0 + p1*x1 + p2*x2 + p3*x3
+		d[j] = d[j] + q0*x0 + q1*x1 + q2*x2 + q3*x3
+	}
+}
+
+func addRow(c []float32, p *[4]float32, b0, b1, b2, b3 []float32) {
+	n := len(c)
+	b0, b1, b2, b3 = b0[:n], b1[:n], b2[:n], b3[:n]
+	p0, p1, p2, p3 := p[0], p[1], p[2], p[3]
+	for j := range c {
+		c[j] = c[j] + p0*b0[j] + p1*b1[j] + p2*b2[j] + p3*b3[j]
+	}
+}

@@ -1,0 +1,49 @@
+package kernel
+
+// A product is cut into blocks so that a panel of b stays in the L1 cache
+// while the rows of a pass over it. A partial sum waits in c between blocks,
+// which rounds nothing, so the sizes affect speed alone.
+const (
+	blockRows  = 64
+	blockDepth = 128
+)
+
+func mulAVX2(c Matrix, a strided, b Matrix, add bool) {
+	tall := c.Rows &^ 3
+	for i := 0; i < tall; i += blockRows {
+		for k := 0; k < b.Rows; k += blockDepth {
+			rows, depth, add := min(blockRows, tall-i), min(blockDepth, b.Rows-k), add || k > 0
+			ap := &a.data[i*a.stride+k*a.step]
+			for j := 0; j < c.Cols; {
+				cp, bp := &c.Data[i*c.Stride+j], &b.Data[k*b.Stride+j]
+				// A last panel of one vector would wait on its own sums, so
+				// 25 to 32 columns are cut into two panels of two.
+				switch left := c.Cols - j; {
+				case left == 24 || left > 32:
+					tile4x24(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, 24, add)
+					j += 24
+				case left >= 16:
+					tile4x16(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, 16, add)
+					j += 16
+				default:
+					tile4x16Masked(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, left, add)
+					j += left
+				}
+			}
+		}
+	}
+	if tall == c.Rows {
+		return
+	}
+	ap, rows := &a.data[tall*a.stride], c.Rows-tall
+	for j := 0; j < c.Cols; {
+		cp, bp := &c.Data[tall*c.Stride+j], &b.Data[j]
+		if left := c.Cols - j; left >= 64 {
+			tile1x64(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, b.Rows, 64, add)
+			j += 64
+		} else {
+			tile1x32Masked(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, b.Rows, min(left, 32), add)
+			j += 32
+		}
+	}
+}
