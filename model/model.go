@@ -176,7 +176,7 @@ func (c Config) validate() error {
 			return fmt.Errorf("fold of mode %d: %w", n, err)
 		}
 	}
-	if product(c.Shape[c.split():]) > maxElements/c.Factors {
+	if rows := product(c.Shape[:c.split()]); max(rows, size/rows) > maxElements/c.Factors {
 		return fmt.Errorf("shape %v is too large for %d factors; reduce one of them", c.Shape, c.Factors)
 	}
 	return nil
