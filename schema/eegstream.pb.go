@@ -453,8 +453,10 @@ type Origin struct {
 	// When the first sample was taken, if known.
 	Time *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=time,proto3" json:"time,omitempty"`
 	// The event that the epoch is locked to.
-	Event         string            `protobuf:"bytes,8,opt,name=event,proto3" json:"event,omitempty"`
-	Tags          map[string]string `protobuf:"bytes,9,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Event string            `protobuf:"bytes,8,opt,name=event,proto3" json:"event,omitempty"`
+	Tags  map[string]string `protobuf:"bytes,9,rep,name=tags,proto3" json:"tags,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Samples per second of the stream, before resampling.
+	SourceRate    float64 `protobuf:"fixed64,10,opt,name=source_rate,json=sourceRate,proto3" json:"source_rate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -550,6 +552,13 @@ func (x *Origin) GetTags() map[string]string {
 		return x.Tags
 	}
 	return nil
+}
+
+func (x *Origin) GetSourceRate() float64 {
+	if x != nil {
+		return x.SourceRate
+	}
+	return 0
 }
 
 // An Epoch is a piece of prepared EEG on the epochs topic.
@@ -1151,7 +1160,7 @@ const file_eegstream_proto_rawDesc = "" +
 	"\x06offset\x18\t \x01(\x05R\x06offset\x12%\n" +
 	"\x0ebaseline_start\x18\n" +
 	" \x01(\x05R\rbaselineStart\x12!\n" +
-	"\fbaseline_end\x18\v \x01(\x05R\vbaselineEnd\"\xdc\x02\n" +
+	"\fbaseline_end\x18\v \x01(\x05R\vbaselineEnd\"\xfd\x02\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x18\n" +
 	"\asegment\x18\x02 \x01(\tR\asegment\x12\x18\n" +
@@ -1161,7 +1170,10 @@ const file_eegstream_proto_rawDesc = "" +
 	"\bduration\x18\x06 \x01(\x01R\bduration\x12.\n" +
 	"\x04time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
 	"\x05event\x18\b \x01(\tR\x05event\x122\n" +
-	"\x04tags\x18\t \x03(\v2\x1e.eegstream.v1.Origin.TagsEntryR\x04tags\x1a7\n" +
+	"\x04tags\x18\t \x03(\v2\x1e.eegstream.v1.Origin.TagsEntryR\x04tags\x12\x1f\n" +
+	"\vsource_rate\x18\n" +
+	" \x01(\x01R\n" +
+	"sourceRate\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x01\n" +

@@ -1,0 +1,231 @@
+// Package epoch turns chunks into epochs. It is a pure state machine, with no
+// I/O and no clock, that files and live streams share.
+//
+// An epoch is a function of a bounded span of samples, and is emitted by the
+// chunk that completes that span, whatever order chunks come in. So the state
+// is rebuilt by pushing again every chunk from Oldest on.
+package epoch
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/eegstream/eegstream/schema"
+)
+
+const (
+	maxOpenPerStream = 32   // Beyond it, the stream's least recently used segment is dropped.
+	maxFinished      = 4096 // Finished segments that are remembered, to drop their repeats.
+	maxLingering     = 64   // Of those, how many keep their last samples for late events.
+)
+
+// Limits bound what an Assembler holds.
+type Limits struct {
+	// Reorder is how late a chunk or event may be: the seconds of later signal
+	// that may arrive before it.
+	Reorder float64
+	// Segments is how many may be open at once.
+	Segments int
+	// EpochBytes bounds the samples of one epoch.
+	EpochBytes int
+}
+
+// DefaultLimits returns limits for input that is not bound for a topic.
+func DefaultLimits() Limits {
+	return Limits{Reorder: 10, Segments: 10_000, EpochBytes: 64 << 20}
+}
+
+// Counts tally what did not become an epoch.
+type Counts struct {
+	Repeats       int64 // Chunks whose samples had all been seen.
+	Late          int64 // Chunks that came after the reorder bound.
+	Gaps          int64 // Runs of missing samples.
+	Windows       int64 // Windows and trials that touch a gap or an expiry.
+	ExpiredEvents int64 // Events whose samples were not there in time.
+}
+
+// Causes of a Refusal.
+const (
+	Inconsistent   = "inconsistent"
+	TooLarge       = "too_large"
+	TooManyStreams = "too_many_streams"
+	Unsupported    = "unsupported"
+)
+
+// A Refusal is a chunk that could not be used. It leaves the state as it was.
+type Refusal struct{ Cause, Detail string }
+
+func (r *Refusal) Error() string { return r.Detail }
+
+func refuse(cause, format string, args ...any) error {
+	return &Refusal{cause, fmt.Sprintf(format, args...)}
+}
+
+type segmentKey struct{ stream, segment string }
+
+// An Assembler cuts the interleaved chunks of many streams into epochs.
+type Assembler struct {
+	// Replaying says that the chunks being pushed were handled before, so that
+	// nothing is emitted or counted and no segment is refused or dropped for room.
+	Replaying bool
+
+	limits   Limits
+	cutter   *cutter
+	segments map[segmentKey][]*segment // Open and finished; a key has several after a restart.
+	open     map[string][]*segment     // By stream, least recently used first.
+	opened   int
+	finished []*segment // Oldest first.
+	counts   Counts
+}
+
+// New returns an Assembler with no state.
+func New(recipe *schema.Recipe, limits Limits) (*Assembler, error) {
+	c, err := newCutter(recipe)
+	if err != nil {
+		return nil, err
+	}
+	return &Assembler{
+		limits:   limits,
+		cutter:   c,
+		segments: make(map[segmentKey][]*segment),
+		open:     make(map[string][]*segment),
+	}, nil
+}
+
+// Push takes a valid chunk and emits the epochs that it completes. Offsets
+// ascend from call to call, and the chunk is not changed afterwards. The error
+// is a *Refusal, or emit's.
+func (a *Assembler) Push(c *schema.Chunk, offset int64, emit func(*schema.Epoch) error) error {
+	s, err := a.segmentFor(c)
+	if err != nil {
+		return err
+	}
+	if err := s.admit(c); err != nil {
+		return err
+	}
+	if s.lastOffset < 0 {
+		a.segments[s.key] = append(a.segments[s.key], s)
+		a.opened++
+	}
+	if err := s.push(c, offset, emit); err != nil {
+		return err
+	}
+	a.file(s)
+	return nil
+}
+
+// segmentFor finds the chunk's segment, or makes one that is not yet filed.
+func (a *Assembler) segmentFor(c *schema.Chunk) (*segment, error) {
+	key := segmentKey{c.Stream, c.Segment}
+	var found *segment
+	for _, s := range a.segments[key] {
+		if s.matches(c) && (found == nil || s.lastOffset > found.lastOffset) {
+			found = s
+		}
+	}
+	if found != nil {
+		return found, nil
+	}
+	if a.opened >= a.limits.Segments && len(a.open[c.Stream]) == 0 && !a.Replaying {
+		return nil, refuse(TooManyStreams, "%d streams are open on this partition already; add partitions or raise --max-streams", a.opened)
+	}
+	return newSegment(a, key), nil
+}
+
+// file moves a segment that has just taken a chunk to where it now belongs.
+func (a *Assembler) file(s *segment) {
+	if s.finished {
+		return
+	}
+	stream := s.key.stream
+	a.open[stream] = append(without(a.open[stream], s), s)
+	if s.whole() {
+		a.close(s)
+		s.finished = true
+		a.finished = append(a.finished, s)
+	}
+	if a.Replaying {
+		return
+	}
+	for len(a.open[stream]) > maxOpenPerStream {
+		a.drop(a.open[stream][0])
+	}
+	for len(a.finished) > maxFinished {
+		a.drop(a.finished[0])
+	}
+	if n := len(a.finished) - maxLingering; n > 0 && s.finished {
+		a.finished[n-1].expire(math.MaxInt64)
+	}
+}
+
+func (a *Assembler) close(s *segment) {
+	a.opened--
+	removeFrom(a.open, s.key.stream, s)
+}
+
+func (a *Assembler) drop(s *segment) {
+	s.countGaps(math.MaxInt64)
+	s.expire(math.MaxInt64)
+	removeFrom(a.segments, s.key, s)
+	if s.finished {
+		a.finished = without(a.finished, s)
+	} else {
+		a.close(s)
+	}
+}
+
+func without(list []*segment, s *segment) []*segment {
+	return slices.DeleteFunc(list, func(other *segment) bool { return other == s })
+}
+
+func removeFrom[K comparable](m map[K][]*segment, key K, s *segment) {
+	if m[key] = without(m[key], s); len(m[key]) == 0 {
+		delete(m, key)
+	}
+}
+
+// Expire gives up everything that arrived at an offset below before.
+func (a *Assembler) Expire(before int64) {
+	for _, list := range a.segments {
+		for _, s := range slices.Clone(list) {
+			if s.lastOffset < before {
+				a.drop(s)
+			} else {
+				s.expire(before)
+			}
+		}
+	}
+}
+
+// Flush gives up everything, as at the end of a file.
+func (a *Assembler) Flush() { a.Expire(math.MaxInt64) }
+
+// Oldest returns the lowest offset of a chunk that is still needed, and of one
+// that is still remembered. Each is math.MaxInt64 if there is none.
+func (a *Assembler) Oldest() (needed, remembered int64) {
+	needed, remembered = math.MaxInt64, math.MaxInt64
+	for _, list := range a.segments {
+		for _, s := range list {
+			needed = min(needed, s.oldest())
+			remembered = min(remembered, s.lastOffset)
+		}
+	}
+	return needed, min(needed, remembered)
+}
+
+// Streams returns how many streams have an open segment.
+func (a *Assembler) Streams() int { return len(a.open) }
+
+// TakeCounts returns the counts since it was last called.
+func (a *Assembler) TakeCounts() Counts {
+	counts := a.counts
+	a.counts = Counts{}
+	return counts
+}
+
+func (a *Assembler) count(counter *int64, n int64) {
+	if !a.Replaying {
+		*counter += n
+	}
+}
