@@ -1,0 +1,36 @@
+// Package devbroker embeds a Kafka-compatible broker, franz-go's kfake. It keeps
+// one copy of the data, so it is for one machine and for tests.
+package devbroker
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// FreePort is the address of a broker that picks its own loopback port.
+const FreePort = "127.0.0.1:0"
+
+// Start runs a cluster with a broker at each address, until it is closed. With
+// no directory, records are kept in memory.
+func Start(dir string, addresses []string, more ...kfake.Opt) (*kfake.Cluster, error) {
+	next := 0
+	options := []kfake.Opt{
+		kfake.NumBrokers(len(addresses)),
+		kfake.GroupMinSessionTimeout(500 * time.Millisecond),
+		kfake.ListenFn(func(network, _ string) (net.Listener, error) {
+			next++
+			return net.Listen(network, addresses[next-1])
+		}),
+	}
+	if dir != "" {
+		options = append(options, kfake.DataDir(dir))
+	}
+	cluster, err := kfake.NewCluster(append(options, more...)...)
+	if err != nil {
+		return nil, fmt.Errorf("starting the embedded broker: %w", err)
+	}
+	return cluster, nil
+}
