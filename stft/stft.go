@@ -120,17 +120,18 @@ func (t *Transform) Len() int { return t.channels * len(t.starts) * t.cfg.Bins }
 func (t *Transform) Tensor(dst, epoch []float32) {
 	checkLen("epoch", epoch, t.samples*t.channels)
 	checkLen("dst", dst, t.Len())
-	x, bins := kernel.Dense(epoch, t.samples, t.channels), t.cfg.Bins
+	channels, bins := t.channels, t.cfg.Bins
 	for frame, start := range t.starts {
 		last := start + t.cfg.Window - 1
 		for i := range t.even.Rows {
-			kernel.SumDiff(t.even.Row(i), t.odd.Row(i), x.Row(start+i), x.Row(last-i))
+			early, late := epoch[(start+i)*channels:], epoch[(last-i)*channels:]
+			kernel.SumDiff(t.even.Data[i*channels:][:channels], t.odd.Data[i*channels:], early, late)
 		}
 		kernel.TMul(t.re, t.even, t.cos)
 		kernel.TMul(t.im, t.odd, t.sin)
 		t.scale(t.re.Data, t.re.Data, t.im.Data)
-		for c := range t.channels {
-			copy(dst[(c*len(t.starts)+frame)*bins:], t.re.Row(c))
+		for c := range channels {
+			copy(dst[(c*len(t.starts)+frame)*bins:], t.re.Data[c*bins:][:bins])
 		}
 	}
 }

@@ -18,7 +18,7 @@ func Axpy(y []float32, a float32, x []float32) {
 
 func axpyGo(y, x []float32, a float32) {
 	for i, v := range x[:len(y)] {
-		y[i] += a * v
+		y[i] = madd(y[i], a, v)
 	}
 }
 

@@ -1,6 +1,9 @@
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+	"runtime"
+)
 
 // Mul sets c = a·b. Here and in the other products, c must not overlap a or b,
 // and each element of c is summed in the order of k.
@@ -85,8 +88,8 @@ func addTwoRows(c, d []float32, p, q *[4]float32, b0, b1, b2, b3 []float32) {
 	p0, p1, p2, p3, q0, q1, q2, q3 := p[0], p[1], p[2], p[3], q[0], q[1], q[2], q[3]
 	for j := range c {
 		x0, x1, x2, x3 := b0[j], b1[j], b2[j], b3[j]
-		c[j] = c[j] + p0*x0 + p1*x1 + p2*x2 + p3*x3
-		d[j] = d[j] + q0*x0 + q1*x1 + q2*x2 + q3*x3
+		c[j] = madd(madd(madd(madd(c[j], p0, x0), p1, x1), p2, x2), p3, x3)
+		d[j] = madd(madd(madd(madd(d[j], q0, x0), q1, x1), q2, x2), q3, x3)
 	}
 }
 
@@ -95,6 +98,16 @@ func addRow(c []float32, p *[4]float32, b0, b1, b2, b3 []float32) {
 	b0, b1, b2, b3 = b0[:n], b1[:n], b2[:n], b3[:n]
 	p0, p1, p2, p3 := p[0], p[1], p[2], p[3]
 	for j := range c {
-		c[j] = c[j] + p0*b0[j] + p1*b1[j] + p2*b2[j] + p3*b3[j]
+		c[j] = madd(madd(madd(madd(c[j], p0, b0[j]), p1, b1[j]), p2, b2[j]), p3, b3[j])
 	}
+}
+
+// madd returns c + a·b, rounded the same way wherever it is inlined. The
+// compiler always fuses it on arm64. With GOAMD64=v3 it fuses it in some loops
+// and not in others, so elsewhere the conversion forbids that.
+func madd(c, a, b float32) float32 {
+	if runtime.GOARCH == "arm64" {
+		return c + a*b
+	}
+	return c + float32(a*b)
 }

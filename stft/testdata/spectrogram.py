@@ -59,7 +59,9 @@ def main() -> None:
         epochs = [trial(Path(name)) for name in args]
     for epoch in epochs:
         sys.stdout.buffer.write(epoch.T.astype("<f4").tobytes())
-        sys.stdout.buffer.write(tensor(epoch, json.loads(config)).astype("<f4").tobytes())
+        sys.stdout.buffer.write(
+            tensor(epoch, json.loads(config)).astype("<f4").tobytes()
+        )
 
 
 if __name__ == "__main__":
