@@ -24,7 +24,8 @@ func checkEvaluator(t rapid.TB, m *Model, seed uint64) {
 	want, squares := r.visibleMean(r.posteriors(x)), 0.0
 	for i := range want {
 		want[i] *= sigma
-		squares += math.Pow(x[i]*sigma-want[i], 2) / float64(len(want))
+		miss := x[i]*sigma - want[i]
+		squares += miss * miss / float64(len(want))
 	}
 	got := make([]float32, len(want))
 	e.Reconstruct(got, posteriors)

@@ -77,7 +77,7 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	}
 	for _, cfg := range layouts {
 		for units, sigma := range map[Units]float32{Gaussian: 3, Binary: 1} {
-			for _, o := range []Options{{GibbsSteps: 1}, {GibbsSteps: 3}, {GibbsSteps: 2, SampleVisible: true}} {
+			for _, o := range []Options{{GibbsSteps: 1, Threads: 1}, {GibbsSteps: 3, Threads: 3}, {GibbsSteps: 2, SampleVisible: true}} {
 				cfg.Factors, cfg.Hidden, cfg.Units, cfg.Sigma = 3, 2, units, sigma
 				name := fmt.Sprint(cfg.Shape, cfg.Folds != nil, units, o.GibbsSteps)
 				t.Run(name, func(t *testing.T) { checkGradient(t, randomModel(cfg, 0.6, 1), o) })

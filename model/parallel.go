@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// A pool is a number of threads. Work is cut into tasks that write to separate
-// memory and whose bounds do not depend on that number, so neither do results.
+// A pool is a number of threads. Tasks write to separate memory, and no sum is
+// ever split between them, so results do not depend on that number.
 type pool int
 
 func newPool(threads int) pool {
@@ -36,5 +36,7 @@ func (p pool) each(n int, task func(thread, i int)) {
 
 // blocks runs task on consecutive ranges, of at most size, that cover [0, n).
 func (p pool) blocks(n, size int, task func(lo, hi int)) {
-	p.each((n+size-1)/size, func(_, i int) { task(i*size, min(n, (i+1)*size)) })
+	p.each(ceilDiv(n, size), func(_, i int) { task(i*size, min(n, (i+1)*size)) })
 }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

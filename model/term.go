@@ -40,7 +40,7 @@ func newAccumulator(c *contraction) *accumulator {
 // addGradient adds the terms' gradient to the mode factors and visible bias of
 // grad. A task owns a block of the result and takes the terms in order.
 func (a *accumulator) addGradient(grad *Model, terms []*term, p pool) {
-	p.blocks(a.colGrad.Rows, columnBlock, func(lo, hi int) {
+	p.blocks(a.colGrad.Rows, stripWidth(a.colGrad.Rows, p), func(lo, hi int) {
 		colGrad, sum := rows(a.colGrad, lo, hi), columns(a.sum, lo, hi)
 		clear(a.colGrad.Data[lo*colGrad.Stride : hi*colGrad.Stride])
 		for i := range sum.Rows {
@@ -68,4 +68,14 @@ func (a *accumulator) addGradient(grad *Model, terms []*term, p pool) {
 		a.rows.backward(grad.Modes, a.rowGrad)
 	})
 	a.unfoldAdd(grad.VisibleBias, a.sum.Data, p)
+}
+
+// stripWidth shares columns evenly among threads, in strips that are as wide as
+// a core's cache allows: memory delivers long runs faster. The width changes no
+// sum's order, and being a multiple of 64 it cuts no vector.
+func stripWidth(cols int, p pool) int {
+	const widest, unit = 640, 64
+	threads := min(int(p), cols)
+	strips := threads * ceilDiv(cols, threads*widest)
+	return unit * ceilDiv(cols, strips*unit)
 }
