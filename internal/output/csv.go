@@ -91,7 +91,7 @@ func appendFloats(b []byte, values ...float32) []byte {
 // AppendCell appends text as a CSV cell. Text that a spreadsheet would run as a
 // formula gets an apostrophe in front.
 func AppendCell(b []byte, text string) []byte {
-	if t := strings.TrimLeft(text, " \t\r\n"); t != "" && strings.Contains("=+-@", t[:1]) {
+	if t := strings.TrimLeft(text, " \t\r\n"); t != "" && strings.ContainsAny(t[:1], "=+-@") {
 		text = "'" + text
 	}
 	if !strings.ContainsAny(text, ",;\"\t\r\n") {

@@ -141,22 +141,31 @@ func (c *chunker) add(block recording.Block) error {
 	}
 	for i := range c.columns {
 		col := &c.columns[i]
-		if col.add(block.Samples[i], c.next); col.end() > col.length {
+		if col.add(block.Samples[i]); col.end() > col.length {
 			return errLength
 		}
 	}
-	for c.next < c.length {
-		end := min(c.next+c.size, c.length)
-		for i := range c.columns {
-			if !c.columns[i].has(c.next, end) {
-				return nil
-			}
-		}
-		if err := c.emit(end); err != nil {
+	for c.ready() {
+		if err := c.emit(c.chunkEnd()); err != nil {
 			return err
 		}
 	}
+	for i := range c.columns {
+		c.columns[i].keep(c.next)
+	}
 	return nil
+}
+
+func (c *chunker) chunkEnd() int64 { return min(c.next+c.size, c.length) }
+
+// ready reports whether there is a next chunk, and every column has its samples.
+func (c *chunker) ready() bool {
+	for i := range c.columns {
+		if !c.columns[i].has(c.next, c.chunkEnd()) {
+			return false
+		}
+	}
+	return c.next < c.length
 }
 
 func (c *chunker) startRun() {
@@ -166,7 +175,7 @@ func (c *chunker) startRun() {
 	c.next, c.length = 0, run.Samples(c.rate)
 	for i := range c.columns {
 		col := &c.columns[i]
-		col.first, col.held, col.length = 0, col.held[:0], run.Samples(col.rate)
+		col.first, col.held, col.own, col.length = 0, nil, col.own[:0], run.Samples(col.rate)
 	}
 	c.tags = make(map[string]string)
 	maps.Copy(c.tags, c.header.Tags)

@@ -19,27 +19,36 @@ type column struct {
 	length  int64     // Of the run, at the channel's rate.
 	first   int64     // The index of held[0].
 	held    []float32 // The samples read that may still be needed.
+	own     []float32 // The same, unless they are borrowed: then it is empty.
 	in, out []float32 // The resampler's workspace.
 }
 
 func (c *column) end() int64 { return c.first + int64(len(c.held)) }
 
-// add takes more samples, and forgets those that no output from j on needs.
-func (c *column) add(samples []float32, j int64) {
-	keep := j
-	if c.resampler != nil {
-		i0, i1 := c.resampler.Span(j, j+1)
-		keep = i0 - (i1 - i0) // Reflection at the run's end reaches further back.
+// add takes more samples. It may only borrow them, so keep must follow.
+func (c *column) add(samples []float32) {
+	if len(c.held) == 0 && c.scale == 1 {
+		c.held = samples
+		return
 	}
-	if drop := min(keep, c.end()) - c.first; drop > 0 {
-		c.held = c.held[:copy(c.held, c.held[drop:])]
-		c.first += drop
-	}
-	c.held = append(c.held, samples...)
+	c.own = append(c.own, samples...)
+	c.held = c.own
 	if c.scale != 1 {
 		for i := len(c.held) - len(samples); i < len(c.held); i++ {
 			c.held[i] *= c.scale
 		}
+	}
+}
+
+// keep forgets the samples that no output from j on needs, and owns the rest.
+func (c *column) keep(j int64) {
+	if c.resampler != nil {
+		i0, i1 := c.resampler.Span(j, j+1)
+		j = i0 - (i1 - i0) // Reflection at the run's end reaches further back.
+	}
+	if drop := max(0, min(j, c.end())-c.first); drop > 0 || len(c.own) == 0 {
+		c.own = append(c.own[:0], c.held[drop:]...)
+		c.held, c.first = c.own, c.first+drop
 	}
 }
 

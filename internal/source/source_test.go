@@ -55,8 +55,8 @@ func fixture(t testing.TB, signals []edf.Signal, onsets []float64, events ...rec
 	return b.Bytes()
 }
 
-func seconds(from, to int) (onsets []float64) {
-	for s := from; s < to; s++ {
+func seconds(n int) (onsets []float64) {
+	for s := range n {
 		onsets = append(onsets, float64(s))
 	}
 	return onsets
@@ -93,7 +93,7 @@ func collect(r *Recording, size int) (chunks []*schema.Chunk, samples []float32,
 
 func TestMixedRatesGapsAndEvents(t *testing.T) {
 	signals := []edf.Signal{signal("EEG T3-REF", "uV", 100), signal("ECG", "uV", 900), signal("Cz", "uV", 64), signal("Pz", "uV", 25), signal("Oz", "uV", 100), signal("Fz", "uV", 100)}
-	r := one(t, fixture(t, signals, append(seconds(0, 30), 40),
+	r := one(t, fixture(t, signals, append(seconds(30), 40),
 		recording.Event{Name: "a", Onset: 1.5}, recording.Event{Name: "last", Onset: 29.999},
 		recording.Event{Name: "in gap", Onset: 35}, recording.Event{Name: "b", Onset: 40}), Options{})
 	chunks, want, err := collect(r, 0)
@@ -135,9 +135,34 @@ func TestMixedRatesGapsAndEvents(t *testing.T) {
 	})
 }
 
+// Readers reuse their blocks, and a long file has many.
+func TestChunksOutliveBlocks(t *testing.T) {
+	set, err := Find(t.Context(), []string{testenv.Data(t, "formats", "edf", "test_generator_datarec_generator_2.bdf")}, Options{}, nil)
+	check(t, err)
+	_, want, err := collect(set.Recordings[0], 1<<20)
+	check(t, err)
+	reader, err := set.Recordings[0].Open()
+	check(t, err)
+	i := 0
+	check(t, reader.Read([]int{0}, func(b recording.Block) error {
+		for _, v := range b.Samples[0] {
+			if want[5*i] != v {
+				return fmt.Errorf("sample %d is %g, want %g", i, want[5*i], v)
+			}
+			i++
+		}
+		return nil
+	}))
+	for _, size := range []int{1, 333, 1000, 2000, 2001} {
+		if _, got, err := collect(set.Recordings[0], size); err != nil || !slices.Equal(got, want) {
+			t.Errorf("chunks of %d differ (%v)", size, err)
+		}
+	}
+}
+
 func TestChunksFitKafka(t *testing.T) {
 	events := slices.Repeat([]recording.Event{{Name: "tick"}}, 30_000)
-	chunks, _, err := collect(one(t, fixture(t, []edf.Signal{signal("Cz", "uV", 100_000)}, seconds(0, 3), events...), Options{}), 1<<30)
+	chunks, _, err := collect(one(t, fixture(t, []edf.Signal{signal("Cz", "uV", 100_000)}, seconds(3), events...), Options{}), 1<<30)
 	check(t, err)
 	count := 0
 	for _, c := range chunks {
@@ -151,7 +176,7 @@ func TestChunksFitKafka(t *testing.T) {
 }
 
 func TestChannelChoice(t *testing.T) {
-	file := fixture(t, []edf.Signal{signal("Cz", "uV", 4), signal("Pz", "mA", 4), signal("-", "", 4), signal("cz", "mV", 4), signal("EXG1", "uV", 4)}, seconds(0, 1))
+	file := fixture(t, []edf.Signal{signal("Cz", "uV", 4), signal("Pz", "mA", 4), signal("-", "", 4), signal("cz", "mV", 4), signal("EXG1", "uV", 4)}, seconds(1))
 	for _, c := range []struct {
 		opts Options
 		want string
@@ -178,10 +203,10 @@ func TestChannelChoice(t *testing.T) {
 
 func TestWalk(t *testing.T) {
 	cz := []edf.Signal{signal("Cz", "uV", 8)}
-	good := fixture(t, cz, seconds(0, 2))
+	good := fixture(t, cz, seconds(2))
 	dir := folder(t, map[string][]byte{
-		"a/rest.EDF": good, "b/rest.txt": fixture(t, cz, seconds(0, 3)), "c/rest.edf": good, "d.edf.gz": recordingtest.Gzip(good),
-		"0cut.edf": good[:300], "1unit.edf": fixture(t, []edf.Signal{signal("Cz", "", 8)}, seconds(0, 1)),
+		"a/rest.EDF": good, "b/rest.txt": fixture(t, cz, seconds(3)), "c/rest.edf": good, "d.edf.gz": recordingtest.Gzip(good),
+		"0cut.edf": good[:300], "1unit.edf": fixture(t, []edf.Signal{signal("Cz", "", 8)}, seconds(1)),
 		"README": []byte("hello"), "empty": nil, ".DS_Store": good, "zeros.txt": []byte("0       \n1       \n"),
 		"x.rd.000": []byte("# x.rd\n# 120 trials, 64 chans\n"),
 	})
@@ -219,7 +244,7 @@ func TestWalk(t *testing.T) {
 }
 
 func TestSubjectFlags(t *testing.T) {
-	dir := folder(t, map[string][]byte{"lab7/S01R02.edf": fixture(t, []edf.Signal{signal("Cz", "uV", 8)}, seconds(0, 1))})
+	dir := folder(t, map[string][]byte{"lab7/S01R02.edf": fixture(t, []edf.Signal{signal("Cz", "uV", 8)}, seconds(1))})
 	streams := make(map[string]bool)
 	for flags, want := range map[string]string{"": "S01R02", "--subject p": "p", `--subject-pattern S\d+`: "S01", `--subject-pattern (lab\d)/`: "lab7"} {
 		var opts Options
@@ -260,7 +285,7 @@ func BenchmarkEDF(b *testing.B) {
 	for i := range 64 {
 		signals = append(signals, signal(fmt.Sprint("E", i+1), "uV", 256))
 	}
-	r := one(b, fixture(b, signals, seconds(0, length)), Options{})
+	r := one(b, fixture(b, signals, seconds(length)), Options{})
 	for name, step := range map[string]func() error{
 		"Find":   func() error { _, err := Find(b.Context(), []string{r.Path}, Options{}, nil); return err },
 		"Chunks": func() error { return r.Chunks(0, func(*schema.Chunk) error { return nil }) },

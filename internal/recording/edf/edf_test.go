@@ -161,6 +161,21 @@ func TestScale(t *testing.T) {
 	}
 }
 
+func TestTableAgreesWithArithmetic(t *testing.T) {
+	r := &reader{width: 2, signals: []signal{{gain: -0.0305, bias: 17.3}}}
+	r.header.Channels = []recording.Channel{{Samples: 1 << 30}}
+	s, table := r.tabulate([]int{0})
+	var raw []byte
+	for i := range 1<<16 + 3 {
+		raw = append(raw, byte(i), byte(i>>8))
+	}
+	got, want := make([]float32, len(raw)/2), make([]float32, len(raw)/2)
+	table.decode(got, raw)
+	if r.decode(want, raw, s); !slices.Equal(got, want) {
+		t.Error("they differ")
+	}
+}
+
 func TestGaps(t *testing.T) {
 	for _, discontinuous := range []bool{true, false} {
 		d := read(t, fixture(t, Layout{Discontinuous: discontinuous}, 0.25, 0.75, 10.25, 10.7501))

@@ -144,32 +144,33 @@ func (r *reader) addSignal(field func(offset, width int) string) error {
 	if round := math.Round(c.Rate); math.Abs(c.Rate-round) < 1e-12*round {
 		c.Rate = round // A duration such as 0.07 s has no exact binary form.
 	}
+	c.Err = s.calibrate(&c, [4]string{field(104, 8), field(112, 8), field(120, 8), field(128, 8)})
+	r.signals = append(r.signals, s)
+	r.header.Channels = append(r.header.Channels, c)
+	return nil
+}
+
+// calibrate sets the signal's scale and the channel's clipping range.
+func (s *signal) calibrate(c *recording.Channel, fields [4]string) error {
 	var limits [4]float64
-	for k := range limits {
-		text := field(104+8*k, 8)
+	for k, text := range fields {
+		var ok bool
 		if limits[k], ok = number(text); !ok {
-			c.Err = fmt.Errorf("has the limit %q, which is not a number", text)
+			return fmt.Errorf("has the limit %q, which is not a number", text)
 		}
 	}
 	physicalMin, physicalMax, digitalMin, digitalMax := limits[0], limits[1], limits[2], limits[3]
-	switch {
-	case c.Err != nil:
-	case physicalMin == physicalMax:
-		c.Err = errors.New("has equal physical limits, so its scale is unknown")
-	case digitalMin == digitalMax:
-		c.Err = errors.New("has equal digital limits, so its scale is unknown")
-	default:
-		scale, ok := recording.Microvolts(c.Unit)
-		if !ok {
-			scale = 1
-		}
-		s.gain = scale * (physicalMax - physicalMin) / (digitalMax - digitalMin)
-		s.bias = scale*physicalMin - float64(s.gain*digitalMin)
-		a, b := s.physical(digitalMin), s.physical(digitalMax)
-		c.ClipMin, c.ClipMax = min(a, b), max(a, b)
+	if physicalMin == physicalMax || digitalMin == digitalMax {
+		return errors.New("has equal physical or digital limits, so its scale is unknown")
 	}
-	r.signals = append(r.signals, s)
-	r.header.Channels = append(r.header.Channels, c)
+	scale, ok := recording.Microvolts(c.Unit)
+	if !ok {
+		scale = 1
+	}
+	s.gain = scale * (physicalMax - physicalMin) / (digitalMax - digitalMin)
+	s.bias = float64(scale*physicalMin) - float64(s.gain*digitalMin)
+	a, b := s.physical(digitalMin), s.physical(digitalMax)
+	c.ClipMin, c.ClipMax = min(a, b), max(a, b)
 	return nil
 }
 

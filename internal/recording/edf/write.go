@@ -124,8 +124,9 @@ func (w *Writer) WriteRecord(onset float64, samples [][]float32, events ...recor
 	if len(b) > end {
 		return fmt.Errorf("the events of the record at %g s need %d more bytes", onset, len(b)-end)
 	}
-	w.record = append(b, make([]byte, end-len(b))...)
-	_, err := w.out.Write(w.record)
+	b = append(b, make([]byte, end-len(b))...)
+	w.record = b
+	_, err := w.out.Write(b)
 	return err
 }
 
