@@ -40,6 +40,9 @@ func NewFilter(rate, highpass, lowpassEdge, notch float64) (*Filter, error) {
 		return nil, fmt.Errorf("a notch at %g Hz would remove most of the spectrum; mains is at 50 or 60 Hz", notch)
 	}
 	nyquist := rate / 2
+	if max(highpass, lowpassEdge, notch) >= nyquist {
+		return nil, fmt.Errorf("filter frequencies must lie below half the rate, %g Hz", nyquist)
+	}
 	low, high, narrowest := 0.0, nyquist, math.Inf(1)
 	if highpass > 0 {
 		narrowest = min(max(highpass/4, 2), highpass)

@@ -27,7 +27,7 @@ type Resampler struct {
 }
 
 // NewResampler returns a resampler between two rates. Their ratio is taken as
-// the nearest fraction with terms up to 16,384, which is exact for usual rates.
+// a fraction with terms up to 16,384: exact for usual rates, else within 62 ppm.
 func NewResampler(from, to float64) (*Resampler, error) {
 	ratio := to / from
 	if !(ratio >= 1.0/maxRatio && ratio <= maxRatio) {

@@ -25,7 +25,7 @@ type Limits struct {
 	// Reorder is how late a chunk or event may be: the seconds of later signal
 	// that may arrive before it.
 	Reorder float64
-	// Segments is how many may be open at once.
+	// Segments is how many may be open before a further stream is refused.
 	Segments int
 	// EpochBytes bounds the samples of one epoch.
 	EpochBytes int
@@ -118,11 +118,21 @@ func (a *Assembler) Push(c *schema.Chunk, offset int64, emit func(*schema.Epoch)
 // segmentFor finds the chunk's segment, or makes one that is not yet filed.
 func (a *Assembler) segmentFor(c *schema.Chunk) (*segment, error) {
 	key := segmentKey{c.Stream, c.Segment}
-	var found *segment
+	var found, continued *segment
 	for _, s := range a.segments[key] {
-		if s.matches(c) && (found == nil || s.lastOffset > found.lastOffset) {
+		if !s.matches(c) {
+			continue
+		}
+		if found == nil || s.lastOffset > found.lastOffset {
 			found = s
 		}
+		if s.continuedBy(c) {
+			continued = s
+		}
+	}
+	// A marker with a stray start time must not draw the samples after it.
+	if continued != nil && len(found.seen) == 0 {
+		return continued, nil
 	}
 	if found != nil {
 		return found, nil
@@ -154,8 +164,9 @@ func (a *Assembler) file(s *segment) {
 	for len(a.finished) > maxFinished {
 		a.drop(a.finished[0])
 	}
-	if n := len(a.finished) - maxLingering; n > 0 && s.finished {
-		a.finished[n-1].expire(math.MaxInt64)
+	for k := len(a.finished) - maxLingering - 1; k >= 0 && !a.finished[k].released; k-- {
+		a.finished[k].released = true
+		a.finished[k].expire(math.MaxInt64)
 	}
 }
 

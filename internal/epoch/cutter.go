@@ -102,9 +102,12 @@ func (c *cutter) gather(l *layout, pieces []piece, need, bounds span) kernel.Mat
 		part := p.within(need)
 		schema.UnpackSamples(raw.Data[int(part.start-need.start)*raw.Cols:][:0], p.samples[(part.start-p.start)*width:(part.end-p.start)*width])
 	}
-	for _, beyond := range (spans{bounds}).missing(need) {
+	// The mirror image of the outermost taps of a very short window can lie
+	// outside need, and is then mirrored back into it.
+	have := need.within(bounds)
+	for _, beyond := range (spans{have}).missing(need) {
 		for i := beyond.start; i < beyond.end; i++ {
-			copy(row(i), row(dsp.Reflect(i, bounds.start, bounds.end)))
+			copy(row(i), row(dsp.Reflect(i, have.start, have.end)))
 		}
 	}
 	for i := 0; l.microvolts != nil && i < raw.Rows; i++ {

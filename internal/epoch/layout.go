@@ -1,6 +1,7 @@
 package epoch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -67,7 +68,7 @@ func (c *cutter) layoutOf(chunk *schema.Chunk) (*layout, error) {
 	}
 	l.digest = sha256.Sum256(fmt.Appendf(nil, "%v %q", l.rate, l.names))
 	for i, name := range l.names {
-		l.names[i] = montage.Canonical(name)
+		l.names[i] = cmp.Or(montage.Canonical(name), name)
 	}
 	if !slices.ContainsFunc(l.microvolts, func(unit float32) bool { return unit != 1 }) {
 		l.microvolts = nil

@@ -76,14 +76,22 @@ func (s Settings) Recipe(base *schema.Recipe) (*schema.Recipe, error) {
 			return nil, err
 		}
 	}
+	if math.IsNaN(length + stride + tmin + baseline[0] + baseline[1]) {
+		return nil, errors.New("--length, --stride, --tmin, --tmax and --baseline take finite numbers of seconds")
+	}
 	samples := func(seconds float64) int32 { return int32(max(min(math.Round(seconds*r.Rate), 1<<29), -1<<29)) }
 	r.Length, r.Stride, r.Offset = samples(length), samples(stride), samples(tmin)
 	r.BaselineStart, r.BaselineEnd = samples(baseline[0]), samples(baseline[1])
 	if r.BaselineEnd == r.Offset+r.Length+1 { // Rounding alone carried it past the end.
 		r.BaselineEnd--
 	}
-	_, err := newCutter(r)
-	return r, err
+	if baseline[0] < baseline[1] && r.BaselineStart == r.BaselineEnd {
+		return nil, fmt.Errorf("--baseline %g,%g holds no sample at %g Hz; widen it", baseline[0], baseline[1], r.Rate)
+	}
+	if _, err := newCutter(r); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 func set(dst, value *float64) {

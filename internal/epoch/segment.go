@@ -51,6 +51,7 @@ type segment struct {
 
 	lastOffset  int64
 	finished    bool
+	released    bool  // Finished, and no longer waiting for late events.
 	gapsCounted int64 // Holes that start below it are counted, or may be the work of a replay.
 	lostCounted int64 // Likewise for window numbers.
 }
@@ -73,6 +74,11 @@ func (s *segment) matches(c *schema.Chunk) bool {
 	if c.StartTime.AsTime().Sub(s.startTime.AsTime()).Abs() < clockTolerance {
 		return true
 	}
+	return s.continuedBy(c)
+}
+
+// continuedBy reports whether a chunk follows straight on from the highest sample.
+func (s *segment) continuedBy(c *schema.Chunk) bool {
 	return !c.StartsSegment && len(s.seen) > 0 && c.FirstSample == s.seen[len(s.seen)-1].end
 }
 
@@ -100,7 +106,9 @@ func (s *segment) admit(c *schema.Chunk) (err error) {
 		}
 		all = span{min(all.start, had.start), max(all.end, had.end)}
 	}
-	if bounds.within(s.bounds) != bounds || all.len() > 0 && all.within(bounds) != all {
+	moved := s.bounds.start != unbounded.start && bounds.start != s.bounds.start ||
+		s.bounds.end != unbounded.end && bounds.end != s.bounds.end
+	if moved || bounds.end < bounds.start || all.len() > 0 && all.within(bounds) != all {
 		return refuse(Inconsistent, "samples %d to %d contradict where segment %q starts or ends; give a new run a new segment",
 			c.FirstSample, extent(c).end, c.Segment)
 	}
