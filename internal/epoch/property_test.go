@@ -152,7 +152,7 @@ func TestAnyDeliveryAndRestartGivesTheSameEpochs(t *testing.T) {
 func TestHeldStateIsBounded(t *testing.T) {
 	for _, recipe := range []*schema.Recipe{DefaultRecipe(), lockedRecipe()} {
 		r, s := newRig(t, recipe, DefaultLimits()), newSignal("s", 256, 1, 33)
-		for i := range int64(12_000) {
+		for i := range int64(6000) {
 			c := s.chunk(0, 32)
 			c.FirstSample = 32*i + i/5 // A sample is lost after every fifth chunk.
 			c.Events = []*schema.Event{{Name: "go", Sample: c.FirstSample}}

@@ -117,6 +117,22 @@ func TestMarkers(t *testing.T) {
 	rigged().push(m).expect(0, Counts{ExpiredEvents: 1})
 }
 
+func TestRestartKeepsBoundsToldByEmptyChunks(t *testing.T) {
+	s := newSignal("s", 160, 1, 320)
+	s.first = 160
+	opening, body, closing := s.chunk(0, 0), s.chunk(0, 320), s.chunk(320, 320)
+	want := defaultRig(t).push(body).epochs
+	body.StartsSegment, body.EndsSegment = false, false
+	for _, log := range [][]*schema.Chunk{{opening, closing}, {closing, opening}} {
+		needed, _ := defaultRig(t).push(log...).Oldest()
+		r := defaultRig(t)
+		r.Replaying = true
+		r.push(log[min(needed, 2):]...).Replaying = false
+		r.push(body).expect(2, Counts{})
+		sameEpochs(t, r.epochs, want)
+	}
+}
+
 func TestExpire(t *testing.T) {
 	idle, busy := newSignal("idle", 256, 1, 999), seconds(2)
 	r := defaultRig(t).push(idle.chunk(0, 300), busy.chunk(0, 100))
