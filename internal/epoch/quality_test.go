@@ -1,6 +1,7 @@
 package epoch
 
 import (
+	"flag"
 	"log/slog"
 	"math"
 	"slices"
@@ -68,20 +69,25 @@ func TestAverageLeavesBadChannelsOut(t *testing.T) {
 	}
 }
 
+var allEEG = flag.Bool("all-eeg", false, "count quality flags on all the real EEG, not on a sample")
+
 func TestRealEEGIsMostlyUnflagged(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"uci", "eegmmidb"} {
+	for name, sample := range map[string]string{"uci": "co2a0000364", "eegmmidb": "S001R01.edf"} {
+		if *allEEG {
+			sample = ""
+		}
 		var total, clean int
 		flags := map[string]int{}
-		err := source.Walk(t.Context(), []string{testenv.Data(t, name)}, source.Options{}, slog.New(slog.DiscardHandler), func(rec *source.Recording) error {
+		err := source.Walk(t.Context(), []string{testenv.Data(t, name, sample)}, source.Options{}, slog.New(slog.DiscardHandler), func(rec *source.Recording) error {
 			r := defaultRig(t)
 			err := rec.Chunks(0, func(c *schema.Chunk) error { r.push(c); return nil })
 			for _, e := range r.epochs {
 				if total++; e.Quality == nil {
 					clean++
 				}
-				for _, flag := range e.Quality {
-					flags[flag]++
+				for _, quality := range e.Quality {
+					flags[quality]++
 				}
 			}
 			return err
