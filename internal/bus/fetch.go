@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"time"
@@ -169,5 +168,5 @@ func (b *Bus) offsetAt(ctx context.Context, t Topic, partition int, at int64) (i
 			return p.Offset, nil
 		}
 	}
-	return 0, fmt.Errorf("no offset for partition %d", partition)
+	return 0, errNoAnswer
 }

@@ -92,7 +92,9 @@ func (g *Group) Run(ctx context.Context, b *Bus, registry prometheus.Registerer)
 	}
 }
 
-func (g *Group) name() string { return g.bus.cfg.TopicPrefix + "." + g.ID }
+func (b *Bus) groupName(id string) string { return b.cfg.TopicPrefix + "." + id }
+
+func (g *Group) name() string { return g.bus.groupName(g.ID) }
 
 // grace is how long a partition that is being given up may take to finish.
 func (g *Group) grace() time.Duration { return min(g.SessionTimeout/2, 5*time.Second) }

@@ -84,3 +84,21 @@ func (b *Bus) ReadAll(ctx context.Context, t Topic, visit func(Record) error) er
 	}
 	return b.Read(ctx, t, ranges, visit)
 }
+
+// AwaitGroup returns once a consumer group has processed all that a topic holds now.
+func (b *Bus) AwaitGroup(ctx context.Context, group string, t Topic) error {
+	ranges, err := b.Snapshot(ctx, t, time.Time{}, time.Time{})
+	for err == nil && len(ranges) > 0 {
+		var stored Checkpoint
+		if stored, err = b.checkpoint(ctx, group, t, ranges[0].Partition); stored.Through >= ranges[0].End {
+			ranges = ranges[1:]
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return err
+}

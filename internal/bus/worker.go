@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ const (
 	commitInterval = time.Second
 	throughPrefix  = "through=" // Of a commit's metadata.
 )
+
+var errNoAnswer = errors.New("no answer for the partition")
 
 // A worker owns one partition for one generation.
 type worker struct {
@@ -141,35 +144,40 @@ func (w *worker) dropState() {
 
 // resume finds where the last owner left off.
 func (w *worker) resume(ctx context.Context) error {
-	topic, partition := w.bus.Name(w.Input), w.cursor.partition
-	err := w.bus.retry(ctx, "reading the committed offset", func(ctx context.Context) error {
-		res, err := w.bus.client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: w.name(), Topics: map[string][]int{topic: {partition}}})
-		if err != nil {
-			return err
-		}
-		if res.Error != nil || len(res.Topics[topic]) != 1 {
-			return errors.Join(errors.New("no answer for the partition"), res.Error)
-		}
-		stored := res.Topics[topic][0]
-		if stored.Error != nil {
-			return stored.Error
-		}
-		w.done = stored.CommittedOffset
-		if through, ok := strings.CutPrefix(stored.Metadata, throughPrefix); ok {
-			w.through, _ = strconv.ParseInt(through, 10, 64) // Without it a replay only repeats more.
-		}
-		if w.done < 0 {
-			w.done, err = w.bus.offsetAt(ctx, w.Input, partition, kafka.FirstOffset)
-		}
-		return err
-	})
+	stored, err := w.bus.checkpoint(ctx, w.ID, w.Input, w.cursor.partition)
 	if err != nil {
 		return err
 	}
-	w.cursor.next, w.committed = w.done, Checkpoint{-1, -1}
-	w.out = &Output{bus: w.bus, source: Record{Topic: w.Input, Partition: partition}, acked: w.metrics.acknowledge}
+	w.cursor.next, w.done, w.through = stored.Resume, stored.Resume, stored.Through
+	w.committed = Checkpoint{-1, -1}
+	w.out = &Output{bus: w.bus, source: Record{Topic: w.Input, Partition: w.cursor.partition}, acked: w.metrics.acknowledge}
 	w.processor, err = w.NewProcessor()
 	return err
+}
+
+// checkpoint returns what a group has committed, or else the partition's start.
+func (b *Bus) checkpoint(ctx context.Context, group string, t Topic, partition int) (c Checkpoint, err error) {
+	err = b.retry(ctx, "reading the committed offset", func(ctx context.Context) error {
+		res, err := b.client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: b.groupName(group), Topics: map[string][]int{b.Name(t): {partition}}})
+		if err != nil {
+			return err
+		}
+		if res.Error != nil || len(res.Topics[b.Name(t)]) != 1 {
+			return cmp.Or(res.Error, errNoAnswer)
+		}
+		stored := res.Topics[b.Name(t)][0]
+		if stored.Error != nil {
+			return stored.Error
+		}
+		if c.Resume = stored.CommittedOffset; c.Resume < 0 {
+			c.Resume, err = b.offsetAt(ctx, t, partition, kafka.FirstOffset)
+		}
+		// Another tool's commit has no such metadata, and then nothing is a replay.
+		through, _ := strconv.ParseInt(strings.TrimPrefix(stored.Metadata, throughPrefix), 10, 64)
+		c.Through = max(through, c.Resume)
+		return err
+	})
+	return c, err
 }
 
 // commit stores a checkpoint. The caller has flushed the output.
@@ -192,7 +200,7 @@ func (w *worker) commit(ctx context.Context) error {
 		}}},
 	})
 	if err == nil && len(res.Topics[topic]) != 1 {
-		err = errors.New("no answer for the partition")
+		err = errNoAnswer
 	} else if err == nil { // kafka-go reports a refusal only here.
 		err = res.Topics[topic][0].Error
 	}

@@ -1,0 +1,24 @@
+// Command eegctl is the pipeline's toolbox.
+package main
+
+import "github.com/eegstream/eegstream/internal/cli"
+
+const description = `Publish EEG, read features, and work with recordings and models. For research; not a medical device.
+
+Start with:
+
+  eegctl demo`
+
+type command struct {
+	Demo     demoCommand     `cmd:"" help:"Run the whole pipeline on the embedded broker."`
+	Broker   brokerCommand   `cmd:"" help:"Run the embedded broker, for one machine and for tests."`
+	Publish  publishCommand  `cmd:"" help:"Send recordings to the raw topic."`
+	Simulate simulateCommand `cmd:"" help:"Send synthetic EEG to the raw topic, or write it as EDF."`
+	Consume  consumeCommand  `cmd:"" help:"Write the features topic to a file."`
+	Encode   encodeCommand   `cmd:"" help:"Compute the features of recordings, without Kafka."`
+	Tensors  tensorsCommand  `cmd:"" help:"Write the tensors of recordings."`
+
+	cli.Common
+}
+
+func main() { cli.Main("eegctl", description, new(command)) }

@@ -1,0 +1,95 @@
+// Package bundle joins a trained model to the way its input is made, so that an
+// epoch goes in and a feature comes out. Training and serving build tensors
+// through the one Tensoriser, and so cannot drift apart.
+package bundle
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/eegstream/eegstream/model"
+	"github.com/eegstream/eegstream/schema"
+)
+
+// A Bundle is everything in a model file. It must not change once it has an ID.
+type Bundle struct {
+	ID string // A hash of the content, set by Marshal and Unmarshal.
+	Input
+	Model    *model.Model
+	Training Training
+
+	tables    sync.Once
+	evaluator *model.Evaluator
+}
+
+// Training records how a model came to be. It holds no clock reading, so the
+// same data and settings give the same file.
+type Training struct {
+	Options model.Options `json:"options"`
+	Passes  int           `json:"passes"`
+	Data    Data          `json:"data"`
+	Scores  model.Report  `json:"scores"` // On the training epochs.
+}
+
+// Data describes a training set.
+type Data struct {
+	Epochs     int       `json:"epochs"`
+	Subjects   int       `json:"subjects"`
+	Digest     string    `json:"digest"` // Of the epochs' IDs.
+	First      time.Time `json:"first,omitzero"`
+	Last       time.Time `json:"last,omitzero"`
+	LowestRate float64   `json:"lowest_rate"` // Of its streams, before resampling.
+}
+
+// An Encoder turns epochs into features. It is not safe for concurrent use.
+type Encoder struct {
+	*Bundle
+	tensoriser *Tensoriser
+	evaluator  *model.Evaluator
+	tensor     []float32
+}
+
+// NewEncoder returns an encoder, which shares its tables with the bundle's others.
+func (b *Bundle) NewEncoder() (*Encoder, error) {
+	t, err := b.NewTensoriser()
+	if err != nil {
+		return nil, err
+	}
+	b.tables.Do(func() { b.evaluator = model.NewEvaluator(b.Model) })
+	return &Encoder{Bundle: b, tensoriser: t, evaluator: b.evaluator.Clone(), tensor: make([]float32, t.Len())}, nil
+}
+
+// Encode sets f to the feature of a valid epoch, reusing f's memory and sharing
+// the epoch's origin. An error is a *Mismatch.
+func (e *Encoder) Encode(f *schema.Feature, epoch *schema.Epoch) error {
+	interpolated, err := e.tensoriser.Tensor(e.tensor, epoch)
+	if err != nil {
+		return err
+	}
+	f.Id, f.Origin, f.Model = epoch.Id, epoch.Origin, e.ID
+	f.Quality = append(f.Quality[:0], epoch.Quality...)
+	if interpolated {
+		f.Quality = append(f.Quality, schema.Interpolated)
+	}
+	f.Posteriors = slices.Grow(f.Posteriors[:0], e.Model.Hidden)[:e.Model.Hidden]
+	score := e.evaluator.Score(f.Posteriors, e.tensor)
+	f.ReconstructionError, f.FreeEnergy = float32(score.ReconstructionError), float32(score.FreeEnergy)
+	if sum := float64(f.ReconstructionError + f.FreeEnergy); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return &Mismatch{Overflow, fmt.Errorf("the samples are too large to be microvolts, and overflow model %s", e.ID)}
+	}
+	return nil
+}
+
+// Leakage returns a warning if a stream was sampled too slowly to fill the bins
+// that the model was trained on, and otherwise "".
+func (b *Bundle) Leakage(sourceRate float64) string {
+	top := min(b.Training.Data.LowestRate/2, b.Recipe.Rate*float64(b.STFT.Bins-1)/float64(b.STFT.FFT))
+	if sourceRate <= 0 || sourceRate/2 >= 0.95*top {
+		return ""
+	}
+	return fmt.Sprintf("a recording at %g Hz holds nothing above %g Hz, but the model was trained on signal up to %g Hz: its upper bins hold only leakage",
+		sourceRate, sourceRate/2, top)
+}

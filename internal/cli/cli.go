@@ -1,0 +1,102 @@
+// Package cli holds what the commands share: flag parsing, logging, signals,
+// exit codes, the Kafka flags and the HTTP routes for operators.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Common holds the flags of every command.
+type Common struct {
+	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info" placeholder:"LEVEL" group:"Logging"`
+	LogFormat string     `help:"text or json." enum:"text,json" default:"text" placeholder:"FORMAT" group:"Logging"`
+}
+
+func (c *Common) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// A Command is a kong grammar that embeds Common. Its Run methods may take a
+// context.Context, a *slog.Logger and Streams.
+type Command interface{ logger(io.Writer) *slog.Logger }
+
+// Streams are where a command writes: data to Out, logs and progress to Err.
+type Streams struct{ Out, Err io.Writer }
+
+// An ExitError ends a command with a code other than 1.
+type ExitError struct {
+	Code int
+	Err  error
+}
+
+func (e *ExitError) Error() string { return e.Err.Error() }
+func (e *ExitError) Unwrap() error { return e.Err }
+
+const usageCode = 2
+
+// Main runs a command and exits. The first SIGINT or SIGTERM asks it to stop,
+// and a second ends it at once.
+func Main(name, description string, command Command) {
+	// Samples are garbage within milliseconds. With a small heap, the default
+	// would collect it hundreds of times a second.
+	ballast := make([]byte, 32<<20) // Never touched, so never resident.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	err := Run(ctx, name, description, command, os.Args[1:], Streams{os.Stdout, os.Stderr})
+	runtime.KeepAlive(ballast)
+	if err == nil {
+		return
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+	if exit := new(ExitError); errors.As(err, &exit) {
+		os.Exit(exit.Code)
+	}
+	os.Exit(1)
+}
+
+// Run parses the arguments into a command, and runs it.
+func Run(ctx context.Context, name, description string, command Command, args []string, streams Streams) error {
+	parser, err := kong.New(command, kong.Name(name), kong.Description(description), kong.DefaultEnvars("EEG"),
+		kong.Writers(streams.Out, streams.Err), kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return &ExitError{usageCode, fmt.Errorf("%w (see --help)", err)}
+	}
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(command.logger(streams.Err), streams)
+}
+
+// Quiet returns a logger that leaves out information, unless debugging is on.
+func Quiet(log *slog.Logger) *slog.Logger {
+	if log.Enabled(context.Background(), slog.LevelDebug) {
+		return log
+	}
+	return slog.New(warningsOnly{log.Handler()})
+}
+
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}

@@ -1,0 +1,295 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/eegstream/eegstream/internal/devbroker"
+	"github.com/eegstream/eegstream/internal/testenv"
+	"github.com/eegstream/eegstream/schema"
+)
+
+// patience bounds every wait. It measures nothing: a test that reaches it has hung.
+const patience = 2 * time.Minute
+
+var binaries string
+
+func TestMain(m *testing.M) {
+	os.Exit(func() int {
+		var err error
+		if binaries, err = os.MkdirTemp("", "eegstream-e2e-"); err != nil {
+			panic(err)
+		}
+		defer os.RemoveAll(binaries) //nolint:errcheck // A temporary folder.
+		build := exec.Command("go", "build", "-ldflags=-w", "-o", binaries, "./cmd/...")
+		build.Dir = testenv.Root()
+		if out, err := build.CombinedOutput(); err != nil {
+			fmt.Printf("%v\n%s", err, out)
+			return 1
+		}
+		return m.Run()
+	}())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A transcript is output that can be read while a process writes it.
+type transcript struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (w *transcript) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.buf.Write(p)
+}
+
+func (w *transcript) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.buf.String()
+}
+
+type process struct {
+	t              testing.TB
+	cmd            *exec.Cmd
+	stdout, stderr transcript
+	exited         chan struct{}
+}
+
+// start runs one of our commands, or a program given by its full path, until the
+// test ends. Leading arguments of the form NAME=value set the environment.
+func start(t testing.TB, args ...string) *process {
+	t.Helper()
+	env := os.Environ()
+	for ; strings.Contains(args[0], "="); args = args[1:] {
+		env = append(env, args[0])
+	}
+	program := args[0]
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(binaries, program)
+	}
+	p := &process{t: t, cmd: exec.Command(program, args[1:]...), exited: make(chan struct{})}
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = env, &p.stdout, &p.stderr
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // The exit code is read from ProcessState.
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		p.kill()
+		if log := p.stderr.String(); t.Failed() && log != "" {
+			t.Logf("%v:\n%s", args, log[max(0, len(log)-3000):])
+		}
+	})
+	return p
+}
+
+func (p *process) wait() int {
+	p.t.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+		p.t.Fatalf("%v did not exit", p.cmd.Args)
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // It may have exited.
+	<-p.exited
+}
+
+// stop sends SIGTERM, and requires a clean exit.
+func (p *process) stop() {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		p.t.Fatalf("%v had already exited: %v", p.cmd.Args, err)
+	}
+	if code := p.wait(); code != 0 {
+		p.t.Fatalf("%v exited with %d on SIGTERM", p.cmd.Args, code)
+	}
+}
+
+// await waits for output that matches a pattern, and returns its last group.
+func (p *process) await(pattern string) string {
+	p.t.Helper()
+	re := regexp.MustCompile(pattern)
+	var match []string
+	eventually(p.t, "output like "+pattern, func() bool {
+		match = re.FindStringSubmatch(p.stdout.String() + p.stderr.String())
+		return match != nil
+	})
+	return match[len(match)-1]
+}
+
+// get fetches one of a service's routes.
+func (p *process) get(path string) (int, string) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.t.Context(), patience)
+	defer cancel()
+	res, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.await(`http=(\S+)`)+path, nil)))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer res.Body.Close() //nolint:errcheck // It has been read.
+	return res.StatusCode, string(must(io.ReadAll(res.Body)))
+}
+
+func (p *process) ready() bool {
+	code, _ := p.get("/readyz")
+	return code == http.StatusOK
+}
+
+// metric returns the sum of the series that start with prefix.
+func (p *process) metric(prefix string) (sum float64) {
+	p.t.Helper()
+	_, text := p.get("/metrics")
+	for line := range strings.Lines(text) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			sum += must(strconv.ParseFloat(fields[len(fields)-1], 64))
+		}
+	}
+	return sum
+}
+
+// run requires a command to succeed, and returns its standard output.
+func run(t testing.TB, args ...string) string {
+	t.Helper()
+	p := start(t, args...)
+	if code := p.wait(); code != 0 {
+		t.Fatalf("%v exited with %d", args, code)
+	}
+	return p.stdout.String()
+}
+
+// refuse requires a command to fail with a message that has all the words.
+func refuse(t testing.TB, args []string, words ...string) *process {
+	t.Helper()
+	p := start(t, args...)
+	if p.wait() == 0 {
+		t.Fatalf("%v succeeded", args)
+	}
+	mention(t, p.stderr.String(), words...)
+	return p
+}
+
+func mention(t testing.TB, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("no %q in:\n%s", word, text)
+		}
+	}
+}
+
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// A cluster is an embedded broker, and the commands that use it.
+type cluster struct {
+	*kfake.Cluster
+	t       testing.TB
+	brokers string
+}
+
+func newCluster(t testing.TB, options ...kfake.Opt) *cluster {
+	broker := must(devbroker.Start("", []string{devbroker.FreePort}, options...))
+	t.Cleanup(broker.Close)
+	return &cluster{broker, t, broker.ListenAddrs()[0]}
+}
+
+// args returns a command line for this cluster.
+func (c *cluster) args(args ...string) []string {
+	return append([]string{"EEG_BROKERS=" + c.brokers, "EEG_PARTITIONS=3", "EEG_HTTP=127.0.0.1:0"}, args...)
+}
+
+func (c *cluster) start(args ...string) *process { return start(c.t, c.args(args...)...) }
+
+func (c *cluster) run(args ...string) string {
+	c.t.Helper()
+	return run(c.t, c.args(args...)...)
+}
+
+// consume returns the features of the topic, once it holds at least n.
+func (c *cluster) consume(n int, args ...string) (features []*schema.Feature) {
+	c.t.Helper()
+	eventually(c.t, fmt.Sprint(n, " features"), func() bool {
+		features = parse(c.t, c.run(append([]string{"eegctl", "consume", "--idle=100ms"}, args...)...))
+		return len(features) >= n
+	})
+	return features
+}
+
+func parse(t testing.TB, jsonl string) (features []*schema.Feature) {
+	t.Helper()
+	for line := range strings.Lines(jsonl) {
+		f, err := schema.DecodeFeature([]byte(line))
+		if err != nil {
+			t.Fatalf("%v: %s", err, line)
+		}
+		features = append(features, f)
+	}
+	return features
+}
+
+// sameFeatures requires got to hold every wanted feature, bit for bit, and no other.
+func sameFeatures(t testing.TB, got, want []*schema.Feature) {
+	t.Helper()
+	wanted, found := make(map[string]*schema.Feature), make(map[string]bool)
+	for _, f := range want {
+		wanted[f.Id] = f
+	}
+	for _, f := range got {
+		if found[f.Id] = true; !proto.Equal(f, wanted[f.Id]) {
+			t.Fatalf("the feature of %v is unexpected or different", f.Origin)
+		}
+	}
+	if len(found) != len(wanted) || len(want) == 0 {
+		t.Fatalf("%d of %d features are missing", len(wanted)-len(found), len(wanted))
+	}
+}
+
+// simulated writes synthetic recordings, and returns their folder.
+func simulated(t testing.TB, args ...string) string {
+	dir := t.TempDir()
+	run(t, append([]string{"eegctl", "simulate", "--out", dir}, args...)...)
+	return dir
+}
+
+// smallModel trains a quick model, and returns its file.
+func smallModel(t testing.TB, args ...string) string {
+	file := filepath.Join(t.TempDir(), "model.safetensors")
+	run(t, append([]string{"trainer", "--out", file, "--passes=2", "--factors=12", "--hidden=16"}, args...)...)
+	return file
+}

@@ -1,0 +1,127 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/eegstream/eegstream/model"
+	"github.com/eegstream/eegstream/schema"
+	"github.com/eegstream/eegstream/stft"
+)
+
+// TensorSettings say how epochs become tensors. Commands embed them as flags,
+// and zero means the default.
+type TensorSettings struct {
+	Window  int        `help:"Samples in a frame (default: 64)." placeholder:"N"`
+	Hop     int        `help:"Samples from one frame to the next (default: 10)." placeholder:"N"`
+	FFT     int        `help:"Length to which a frame is padded (default: 128)." placeholder:"N"`
+	Bins    int        `help:"Frequency bins kept (default: 64)." placeholder:"N"`
+	Columns int        `help:"Length of the time axis (default: 64)." placeholder:"N"`
+	Scale   stft.Scale `help:"log, power or magnitude (default: log)." placeholder:"SCALE"`
+	Montage string     `help:"Channels to use: 10-20, 10-10, biosemi64, shared (those that all recordings have), or a file of names (default: those of the recordings, which must agree)." placeholder:"NAME"`
+}
+
+func (s TensorSettings) config() stft.Config {
+	c := stft.Default()
+	c.Window, c.Hop, c.FFT = cmp.Or(s.Window, c.Window), cmp.Or(s.Hop, c.Hop), cmp.Or(s.FFT, c.FFT)
+	c.Bins, c.Columns, c.Scale = cmp.Or(s.Bins, c.Bins), cmp.Or(s.Columns, c.Columns), cmp.Or(s.Scale, c.Scale)
+	return c
+}
+
+// Settings say how to train. Commands embed them as flags, and zero means the
+// preset's value.
+type Settings struct {
+	Preset        string          `help:"Starting point for the other settings: default, or paper (σ = 1, the bounded step, moment matching, 100 passes)." enum:"default,paper" default:"default"`
+	Passes        *int            `help:"Scans of the data (default: 15)." placeholder:"N"`
+	Seed          uint64          `help:"Seed of the weights, the order of the data and every draw." default:"1"`
+	Factors       int             `help:"Factors, F (default: 100)." placeholder:"N"`
+	Hidden        int             `help:"Hidden units, K (default: 200)." placeholder:"N"`
+	Sigma         float32         `help:"Deviation of the visible units, σ (default: 16)." placeholder:"X"`
+	Optimiser     model.Optimiser `help:"adam, or the paper's bounded step (default: adam)." placeholder:"NAME"`
+	LearningRate  float64         `help:"Learning rate (default: 0.01)." placeholder:"X"`
+	RateDecay     float64         `help:"Multiplies the learning rate after each pass." placeholder:"X"`
+	WeightDecay   float64         `help:"Penalty on the squared factors." placeholder:"X"`
+	Batch         int             `help:"Tensors per update (default: 50)." placeholder:"N"`
+	GibbsSteps    int             `help:"The k of CD-k (default: 1)." placeholder:"K"`
+	SampleVisible bool            `help:"Draw the visible units in the negative phase, instead of taking their means."`
+
+	TensorSettings `embed:""`
+
+	SkipFlags []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"clipped,extreme,implausible" placeholder:"FLAG"`
+	Threads   int      `help:"Threads; the model does not depend on it (default: all processors)." placeholder:"N"`
+	MaxMemory Bytes    `help:"Memory to stay within. Tensors that do not fit are rebuilt from the spool at each pass." default:"2GB" placeholder:"SIZE"`
+	SpoolDir  string   `help:"Folder for the temporary copy of the epochs (default: the system's)." placeholder:"DIR"`
+}
+
+// Bytes is a size that a flag gives as, say, 512MB or 2GiB.
+type Bytes int64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (b *Bytes) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n >= 1<<62 {
+		return fmt.Errorf("%q is not a size such as 512MB or 2GB", text)
+	}
+	*b = Bytes(n)
+	return nil
+}
+
+func (b Bytes) String() string { return humanize.Bytes(uint64(b)) }
+
+// Validate refuses what is sure to fail, before any data is read.
+func (s Settings) Validate() error {
+	if s.passes() < 0 {
+		return errors.New("--passes cannot be negative")
+	}
+	known := []string{"none", schema.Flat, schema.Clipped, schema.Extreme, schema.Implausible, schema.LineNoise, schema.NonFinite}
+	for _, flag := range s.SkipFlags {
+		if !slices.Contains(known, flag) {
+			return fmt.Errorf("--skip-flags: %q is not one of %v", flag, known)
+		}
+	}
+	m, err := model.New(s.sized(model.Config{Shape: []int{1}, Units: model.Gaussian}), 0)
+	if err == nil {
+		_, err = model.NewTrainer(m, s.options())
+	}
+	return errors.Join(err, s.config().Validate())
+}
+
+func (s Settings) paper() bool { return s.Preset == "paper" }
+
+func (s Settings) passes() int {
+	switch {
+	case s.Passes != nil:
+		return *s.Passes
+	case s.paper():
+		return 100
+	}
+	return 15
+}
+
+func (s Settings) sized(c model.Config) model.Config {
+	c.Factors, c.Hidden, c.Sigma = cmp.Or(s.Factors, 100), cmp.Or(s.Hidden, 200), cmp.Or(s.Sigma, 16)
+	if s.paper() {
+		c.Sigma = cmp.Or(s.Sigma, 1)
+	}
+	return c
+}
+
+func (s Settings) options() model.Options {
+	o, paper := model.DefaultOptions(), model.PaperOptions(model.Gaussian)
+	if s.paper() {
+		o = paper
+	}
+	o.Optimiser, o.Rate = cmp.Or(s.Optimiser, o.Optimiser), cmp.Or(s.LearningRate, o.Rate)
+	o.RateDecay, o.WeightDecay = cmp.Or(s.RateDecay, o.RateDecay), cmp.Or(s.WeightDecay, o.WeightDecay)
+	o.Batch, o.GibbsSteps = cmp.Or(s.Batch, o.Batch), cmp.Or(s.GibbsSteps, o.GibbsSteps)
+	o.SampleVisible = o.SampleVisible || s.SampleVisible
+	o.Seed, o.Threads = s.Seed, s.Threads
+	if o.Optimiser == model.Bounded {
+		o.MaxStep = paper.MaxStep
+	}
+	return o
+}
