@@ -45,8 +45,8 @@ type Format struct {
 
 // Options supply what a file does not state.
 type Options struct {
-	Rate     float64  // Samples per second.
-	Channels []string // Labels, in the file's order.
+	Rate     float64  `help:"Samples per second of tables and arrays that do not state it." placeholder:"HZ"`
+	Channels []string `help:"Labels, in the file's order, of tables and arrays that have none." placeholder:"LABEL"`
 }
 
 // A Reader is an opened recording.

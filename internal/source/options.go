@@ -23,7 +23,7 @@ type Options struct {
 	// KeepEmpty keeps recordings that open but have no EEG, such as hypnograms.
 	KeepEmpty bool `kong:"-"`
 	// Format supplies what some formats do not state.
-	Format recording.Options `kong:"-"`
+	Format recording.Options `embed:""`
 }
 
 // check returns the compiled subject pattern, which may be nil.
