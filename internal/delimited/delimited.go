@@ -1,0 +1,197 @@
+// Package delimited reads text tables as people, Windows and spreadsheets save
+// them: separated by commas, tabs, semicolons or bars; in UTF-8, UTF-16 or
+// Windows-1252; with any line ending; among titles, comments and blank rows.
+//
+// ReadAll returns the header and rows of a small table. A Reader streams a
+// large one, and Numbers reads its cells with either decimal mark.
+package delimited
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxRowBytes limits the length of a row.
+const MaxRowBytes = 4 << 20
+
+// The separator is chosen from this much of a table.
+const (
+	sampleLines = 64
+	sampleBytes = 256 << 10
+)
+
+// A Row is one row that is not blank.
+type Row struct {
+	Line    int      // Where it starts, counting from 1.
+	Cells   []string // Unquoted and trimmed.
+	Comment bool     // It starts with #, % or //, which its first cell keeps.
+}
+
+// Cell returns a cell, or "" if the row has none at that index.
+func (r Row) Cell(i int) string {
+	if i < 0 || i >= len(r.Cells) {
+		return ""
+	}
+	return r.Cells[i]
+}
+
+// Width counts the cells up to the last that is not empty.
+func (r Row) Width() int {
+	n := len(r.Cells)
+	for n > 0 && r.Cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// A Reader streams the rows of a table, titles and comments included.
+type Reader struct {
+	// Separator is a space for columns of numbers that are set apart by blanks.
+	Separator byte
+
+	lines *bufio.Scanner
+	ahead []string // Lines that were read to choose the separator.
+	line  int
+	cells []string
+}
+
+// NewReader finds a table's encoding and separator.
+func NewReader(in io.Reader) (*Reader, error) {
+	buffered := bufio.NewReader(in)
+	head, err := buffered.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	text, err := decode(buffered, head)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{lines: bufio.NewScanner(text)}
+	r.lines.Buffer(make([]byte, 16<<10), MaxRowBytes)
+	r.lines.Split(scanLine)
+	for size := 0; len(r.ahead) < sampleLines && size < sampleBytes && r.lines.Scan(); {
+		r.ahead = append(r.ahead, toUTF8(r.lines.Text()))
+		size += len(r.lines.Bytes())
+	}
+	if len(r.ahead) > 0 {
+		r.ahead[0] = strings.TrimLeft(r.ahead[0], "\ufeff")
+		if s := strings.Trim(r.ahead[0], `" `); len(s) >= 5 && strings.EqualFold(s[:4], "sep=") && s[4] < utf8.RuneSelf {
+			r.Separator, r.ahead[0] = s[4], ""
+			return r, nil
+		}
+	}
+	r.Separator = chooseSeparator(r.ahead)
+	return r, nil
+}
+
+// decode converts UTF-16, with or without a byte order mark, and refuses what is not text.
+func decode(in io.Reader, head []byte) (io.Reader, error) {
+	starts := func(s string) bool { return bytes.HasPrefix(head, []byte(s)) }
+	wide := len(head) >= 4
+	switch {
+	case starts("PK\x03\x04"), starts("\xd0\xcf\x11\xe0"):
+		return nil, errors.New("it is a workbook or an archive, not a text table; save it as CSV")
+	case starts("\xff\xfe"), wide && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in), nil
+	case starts("\xfe\xff"), wide && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in), nil
+	case bytes.IndexByte(bytes.TrimRight(head, "\x00"), 0) >= 0:
+		return nil, errors.New("it is not a text table; save it as CSV")
+	}
+	return in, nil
+}
+
+func toUTF8(s string) string {
+	if !utf8.ValidString(s) {
+		s, _ = charmap.Windows1252.NewDecoder().String(s) // Every byte decodes.
+	}
+	return s
+}
+
+// scanLine ends a line at LF, CRLF or CR.
+func scanLine(data []byte, atEOF bool) (int, []byte, error) {
+	lf := bytes.IndexByte(data, '\n')
+	line := data
+	if lf >= 0 {
+		line = data[:lf]
+	}
+	switch cr := bytes.IndexByte(line, '\r'); {
+	case cr >= 0 && cr == lf-1:
+		return lf + 1, data[:cr], nil
+	case cr >= 0 && (cr+1 < len(data) || atEOF):
+		return cr + 1, data[:cr], nil
+	case lf >= 0:
+		return lf + 1, line, nil
+	case atEOF && len(data) > 0:
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func (r *Reader) nextLine() (string, error) {
+	r.line++
+	if len(r.ahead) > 0 {
+		line := r.ahead[0]
+		r.ahead = r.ahead[1:]
+		return line, nil
+	}
+	if r.lines.Err() == nil && r.lines.Scan() {
+		return toUTF8(r.lines.Text()), nil
+	}
+	switch err := r.lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return "", fmt.Errorf("line %d is longer than the limit of %d MiB", r.line, MaxRowBytes>>20)
+	case err != nil:
+		return "", fmt.Errorf("line %d: %w", r.line, err)
+	}
+	return "", io.EOF
+}
+
+// Next returns the next row, whose slice of cells is valid until the next call, or io.EOF.
+func (r *Reader) Next() (Row, error) {
+	for {
+		line, err := r.nextLine()
+		if err != nil {
+			return Row{}, err
+		}
+		row := Row{Line: r.line, Comment: isComment(line)}
+		var closed bool
+		if r.cells, closed = split(r.cells[:0], line, r.Separator); !closed && !row.Comment {
+			if err := r.continueQuoted(line); err != nil {
+				return Row{}, err
+			}
+		}
+		if row.Cells = r.cells; row.Width() > 0 {
+			return row, nil
+		}
+	}
+}
+
+// continueQuoted reads the further lines of a row that has a line break in quotes.
+func (r *Reader) continueQuoted(first string) error {
+	const mostLines = 200
+	start, text := r.line, []byte(first)
+	for r.line-start < mostLines && len(text) < MaxRowBytes {
+		line, err := r.nextLine()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if text = append(append(text, '\n'), line...); strings.Contains(line, `"`) {
+			var closed bool
+			if r.cells, closed = split(r.cells[:0], string(text), r.Separator); closed {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("line %d opens a quote that is never closed; close or remove it", start)
+}
