@@ -2,7 +2,8 @@
 // Neurodynamics Laboratory, SUNY Brooklyn).
 //
 // A file is one trial, as text: comment lines that start with #, and a line of
-// trial, channel, index and microvolts for each sample.
+// trial, channel, index and microvolts for each sample. The copy on Kaggle has
+// the same trials as CSV files.
 package uci
 
 import (
@@ -21,7 +22,7 @@ import (
 	"github.com/eegstream/eegstream/schema"
 )
 
-// Format reads rd files.
+// Format reads rd files and their CSV copies.
 var Format = recording.Format{Name: "UCI", Sniff: sniff, Open: open, Peek: peek}
 
 // Rate is the database's sampling rate. Its files round the interval to 3.906 ms.
@@ -29,6 +30,9 @@ const Rate = 256
 
 // trialSamples is the length of every trial, though headers claim 416.
 const trialSamples = 256
+
+// countsBytes is how far into an rd file its line of counts may lie.
+const countsBytes = 256
 
 var (
 	countsLine    = regexp.MustCompile(`(?m)^# *\d+ trials, *(\d+) chans`)
@@ -42,10 +46,22 @@ var (
 )
 
 func sniff(_ recording.File, head []byte) bool {
-	return bytes.HasPrefix(head, []byte("#")) && countsLine.Match(head[:min(len(head), 256)])
+	if isRD(head) {
+		return true
+	}
+	_, ok := peekCSV(head)
+	return ok
+}
+
+func isRD(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("#")) && countsLine.Match(head[:min(len(head), countsBytes)])
 }
 
 func peek(f recording.File, head []byte) (*recording.Header, error) {
+	if !isRD(head) {
+		name, _ := peekCSV(head)
+		return &recording.Header{Subject: name}, nil
+	}
 	if len(head) < recording.HeadBytes && !sampleLine.Match(head) {
 		return nil, errNoSamples
 	}
@@ -88,9 +104,13 @@ func open(f recording.File, _ recording.Options) (recording.Reader, error) {
 		return nil, err
 	}
 	defer c.Close()
+	in := bufio.NewReaderSize(c, countsBytes)
+	if head, _ := in.Peek(countsBytes); !isRD(head) { // A failure to read recurs below.
+		return readCSV(in)
+	}
 	buffer := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
-	lines := bufio.NewScanner(c)
+	lines := bufio.NewScanner(in)
 	lines.Buffer(buffer[:], len(buffer))
 	t := new(trial)
 	for n := 1; lines.Scan(); n++ {
@@ -123,6 +143,11 @@ func (t *trial) addLine(line []byte) error {
 	if len(fields) != 4 {
 		return fmt.Errorf("%.40q is not a trial, channel, index and value", line)
 	}
+	return t.addSample(fields)
+}
+
+// addSample takes a trial, channel, index and value.
+func (t *trial) addSample(fields []string) error {
 	value, err := strconv.ParseFloat(fields[3], 32)
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
 		return fmt.Errorf("the value %.20q is not a finite number", fields[3])
