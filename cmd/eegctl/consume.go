@@ -28,8 +28,8 @@ func (c *consumeCommand) Run(ctx context.Context, log *slog.Logger) error {
 	opts := client.ConsumeOptions{Topic: c.Input, Idle: c.Idle, KeepDuplicates: c.KeepDuplicates}
 	return writeFeatures(c.Out, log, func(write func(*schema.Feature) error) error {
 		err := client.Consume(ctx, client.Config(cfg), opts, write)
-		if ctx.Err() != nil { // Stopping is one way to end.
-			return nil
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Stopping is one way to end.
 		}
 		return err
 	})

@@ -160,13 +160,13 @@ func (b *Bus) offsetAt(ctx context.Context, t Topic, partition int, at int64) (i
 	if err != nil {
 		return 0, err
 	}
-	for _, topic := range m.(*listoffsets.Response).Topics {
-		for _, p := range topic.Partitions {
-			if p.ErrorCode != 0 {
-				return 0, kafka.Error(p.ErrorCode)
-			}
-			return p.Offset, nil
-		}
+	topics := m.(*listoffsets.Response).Topics
+	if len(topics) != 1 || len(topics[0].Partitions) != 1 {
+		return 0, errNoAnswer
 	}
-	return 0, errNoAnswer
+	answer := topics[0].Partitions[0]
+	if answer.ErrorCode != 0 {
+		return 0, kafka.Error(answer.ErrorCode)
+	}
+	return answer.Offset, nil
 }

@@ -188,14 +188,13 @@ func run(t testing.TB, args ...string) string {
 }
 
 // refuse requires a command to fail with a message that has all the words.
-func refuse(t testing.TB, args []string, words ...string) *process {
+func refuse(t testing.TB, args []string, words ...string) {
 	t.Helper()
 	p := start(t, args...)
 	if p.wait() == 0 {
 		t.Fatalf("%v succeeded", args)
 	}
 	mention(t, p.stderr.String(), words...)
-	return p
 }
 
 func mention(t testing.TB, text string, words ...string) {

@@ -1,0 +1,178 @@
+package bundle
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"pgregory.net/rapid"
+
+	"github.com/eegstream/eegstream/internal/montage"
+	"github.com/eegstream/eegstream/model"
+	"github.com/eegstream/eegstream/schema"
+	"github.com/eegstream/eegstream/stft"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func noise(in Input, seed uint64) *schema.Epoch {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	samples := make([]float32, len(in.Channels)*int(in.Recipe.Length))
+	for i := range samples {
+		samples[i] = float32(40*rng.Float64() - 20)
+	}
+	return &schema.Epoch{Id: "e", Origin: &schema.Origin{Stream: "s"}, Recipe: in.Recipe, Channels: in.Channels, Samples: schema.PackSamples(nil, samples)}
+}
+
+func untrained(in Input, factors, hidden int) *Bundle {
+	t := must(in.NewTensoriser())
+	var moments stft.Moments
+	tensor := make([]float32, t.Len())
+	for seed := range uint64(8) {
+		must(t.Tensor(tensor, noise(in, seed)))
+		moments.Add(tensor)
+	}
+	in.Scaling = moments.Scaling()
+	cfg := t.ModelConfig()
+	cfg.Factors, cfg.Hidden, cfg.Sigma = factors, hidden, 0.125
+	b := &Bundle{Input: in, Model: must(model.New(cfg, 1)), Training: Training{Data: Data{LowestRate: 256}}}
+	must(b.Marshal())
+	return b
+}
+
+func tiny() *Bundle {
+	return untrained(Input{
+		Recipe:   &schema.Recipe{Rate: 256, Length: 32, Stride: 32, Highpass: 1},
+		Channels: []string{"Fz", "C3", "Cz", "C4", "Pz"},
+		STFT:     stft.Config{Window: 16, Hop: 8, FFT: 16, Bins: 8, Columns: 4, Scale: stft.Log, Floor: 0.01},
+	}, 3, 4)
+}
+
+func encode(b *Bundle, e *schema.Epoch) (*schema.Feature, error) {
+	f := new(schema.Feature)
+	return f, must(b.NewEncoder()).Encode(f, e)
+}
+
+func TestFileKeepsEveryBit(t *testing.T) {
+	b := tiny()
+	file := must(b.Marshal())
+	loaded := must(Unmarshal(file))
+	if e := noise(b.Input, 99); !proto.Equal(must(encode(b, e)), must(encode(loaded, e))) || !bytes.Equal(must(loaded.Marshal()), file) {
+		t.Error("the model changed on its way through a file")
+	}
+}
+
+func TestVersion1FileOpens(t *testing.T) {
+	b := must(Load("testdata/v1.safetensors"))
+	f := must(encode(b, noise(b.Input, 99)))
+	for k, want := range []float32{0.49650353, 0.49526298, 0.5186216, 0.50275946} {
+		if !(math.Abs(float64(f.Posteriors[k]-want)) < 1e-4) || f.Model != "dd917bfc7575c9f6" {
+			t.Fatalf("model %s gives %v", f.Model, f.Posteriors)
+		}
+	}
+}
+
+func TestDamageIsNoticed(t *testing.T) {
+	b := tiny()
+	file := must(b.Marshal())
+	rapid.Check(t, func(t *rapid.T) {
+		at := rapid.IntRange(0, len(file)-1).Draw(t, "at")
+		if _, err := Unmarshal(file[:at]); err == nil {
+			t.Fatal("a file that was cut off opened")
+		}
+		damaged := slices.Clone(file)
+		damaged[at] ^= 1 << rapid.IntRange(0, 7).Draw(t, "bit")
+		if loaded, err := Unmarshal(damaged); err == nil && !bytes.Equal(must(loaded.Marshal()), file) {
+			t.Fatal("a damaged file opened as another model")
+		}
+	})
+	if _, err := Unmarshal(bytes.Replace(file, []byte(`version":"1"`), []byte(`version":"9"`), 1)); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("a later version gave %v", err)
+	}
+}
+
+func FuzzUnmarshal(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/v1.safetensors")))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if b, err := Unmarshal(file); err == nil && b.Model.Validate() != nil {
+			t.Error("an invalid model opened")
+		}
+	})
+}
+
+func TestChannelsGoByName(t *testing.T) {
+	b := tiny()
+	e := noise(b.Input, 99)
+	want := must(encode(b, e))
+	samples := schema.UnpackSamples(nil, e.Samples)
+	for row := range slices.Chunk(samples, len(e.Channels)) {
+		slices.Reverse(row)
+	}
+	e.Channels, e.Samples = slices.Clone(e.Channels), schema.PackSamples(nil, samples)
+	slices.Reverse(e.Channels)
+	if !proto.Equal(must(encode(b, e)), want) {
+		t.Error("the order of the channels changed the feature")
+	}
+	e.BadChannels = []int32{2}
+	if f := must(encode(b, e)); !slices.Equal(f.Quality, []string{schema.Interpolated}) || slices.Equal(f.Posteriors, want.Posteriors) {
+		t.Errorf("a flat electrode gave %v", f)
+	}
+}
+
+func TestMismatchesAreNamed(t *testing.T) {
+	b := tiny()
+	for cause, c := range map[string]struct {
+		change func(*schema.Epoch)
+		says   string
+	}{
+		OtherRecipe:  {func(e *schema.Epoch) { e.Recipe.Notch = 50 }, "notch at 50 Hz, not no notch"},
+		OtherMontage: {func(e *schema.Epoch) { e.Channels[0], e.Channels[1] = "O1", "O2" }, "missing Fz, C3"},
+		Overflow:     {func(e *schema.Epoch) { schema.PackSamples(e.Samples[:0], []float32{3e38}) }, "too large"},
+	} {
+		e := proto.CloneOf(noise(b.Input, 1))
+		c.change(e)
+		_, err := encode(b, e)
+		if m, ok := errors.AsType[*Mismatch](err); !ok || m.Cause != cause || !strings.Contains(m.Error(), c.says) {
+			t.Errorf("%s: got %v", cause, err)
+		}
+	}
+	if b.Leakage(160) == "" || b.Leakage(250) != "" {
+		t.Error("only 160 Hz should be warned of")
+	}
+}
+
+func fullSize() *Bundle {
+	channels, _ := montage.Preset("10-10")
+	return untrained(Input{Recipe: &schema.Recipe{Rate: 256, Length: 256, Stride: 256}, Channels: channels, STFT: stft.Default()}, 100, 200)
+}
+
+func TestEncodeDoesNotAllocate(t *testing.T) {
+	b := fullSize()
+	encoder, e, f := must(b.NewEncoder()), noise(b.Input, 1), new(schema.Feature)
+	e.Recipe = proto.CloneOf(e.Recipe) // As when it comes off a topic.
+	if n := testing.AllocsPerRun(5, func() { _ = encoder.Encode(f, e) }); n > 0 || len(f.Posteriors) != 200 {
+		t.Errorf("%v allocations for %d posteriors", n, len(f.Posteriors))
+	}
+}
+
+func BenchmarkEncode(b *testing.B) {
+	bundle := fullSize()
+	encoder, e, f := must(bundle.NewEncoder()), noise(bundle.Input, 1), new(schema.Feature)
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := encoder.Encode(f, e); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
