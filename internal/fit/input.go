@@ -1,18 +1,24 @@
 package fit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/eegstream/eegstream/internal/bundle"
+	"github.com/eegstream/eegstream/internal/delimited"
 	"github.com/eegstream/eegstream/internal/epoch"
+	"github.com/eegstream/eegstream/internal/montage"
 	"github.com/eegstream/eegstream/schema"
 )
+
+const sharedMontage = "shared"
 
 // ErrNoEpochs is the error of a training set with nothing in it.
 var ErrNoEpochs = errors.New("there are no usable epochs")
@@ -56,18 +62,92 @@ func (s TensorSettings) Input(forms Forms) (bundle.Input, error) {
 		return bundle.Input{}, ErrNoEpochs
 	}
 	first := forms[0]
-	in := bundle.Input{Recipe: first.recipe, Channels: first.channels, STFT: s.config()}
+	in := bundle.Input{Recipe: first.recipe, STFT: s.config()}
 	for _, f := range forms {
 		if err := epoch.Compare(f.recipe, in.Recipe); err != nil {
 			return in, fmt.Errorf("the epochs have mixed recipes: unlike %q, %q has %w", first.stream, f.stream, err)
 		}
-		lacks, adds := difference(first.channels, f.channels), difference(f.channels, first.channels)
-		if len(lacks)+len(adds) > 0 {
-			return in, fmt.Errorf("the epochs have mixed montages: compared with %q, %q lacks [%s] and adds [%s]",
-				first.stream, f.stream, strings.Join(lacks, " "), strings.Join(adds, " "))
+	}
+	var err error
+	in.Channels, err = s.channels(forms)
+	return in, err
+}
+
+func (s TensorSettings) channels(forms Forms) ([]string, error) {
+	first := forms[0]
+	if s.Montage != "" && s.Montage != sharedMontage {
+		return montageNamed(s.Montage)
+	}
+	shared := first.channels
+	for _, f := range forms {
+		shared = difference(shared, difference(shared, f.channels))
+		if montage.Banked(f.channels) != montage.Banked(first.channels) {
+			return nil, fmt.Errorf("only one of %q and %q numbers its channels by socket; map them to electrodes with --rename", first.stream, f.stream)
 		}
 	}
-	return in, nil
+	if s.Montage == sharedMontage {
+		if len(shared) == 0 {
+			return nil, errors.New("--montage shared: no channel is in every recording")
+		}
+		return shared, nil
+	}
+	for _, f := range forms {
+		if lacks, adds := difference(first.channels, f.channels), difference(f.channels, first.channels); len(lacks)+len(adds) > 0 {
+			return nil, fmt.Errorf("the epochs have mixed montages: compared with %q, %q lacks %q and adds %q; choose with --montage: %s (%d channels), %s, or a file of names",
+				first.stream, f.stream, lacks, adds, sharedMontage, len(shared), strings.Join(montage.PresetNames(), ", "))
+		}
+	}
+	return shared, nil
+}
+
+// montageNamed returns the channels of a preset, or those in a file: a list of
+// names, or a table with a name column, as BIDS has.
+func montageNamed(name string) ([]string, error) {
+	if channels, ok := montage.Preset(name); ok {
+		return channels, nil
+	}
+	labels, err := readLabels(name)
+	if err != nil {
+		return nil, fmt.Errorf("--montage is not %s, %s or a readable file: %w", sharedMontage, strings.Join(montage.PresetNames(), ", "), err)
+	}
+	var channels []string
+	for _, label := range labels {
+		channel := montage.Canonical(label)
+		if slices.Contains(channels, channel) {
+			return nil, fmt.Errorf("--montage %s names %q twice", name, channel)
+		}
+		channels = append(channels, channel)
+	}
+	if len(channels) == 0 || len(channels) > schema.MaxChannels {
+		return nil, fmt.Errorf("--montage %s names %d channels, outside 1 to %d", name, len(channels), schema.MaxChannels)
+	}
+	return channels, nil
+}
+
+func readLabels(path string) (labels []string, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	table, err := delimited.ReadAll(bytes.NewReader(text), "name")
+	if err != nil {
+		return nil, err
+	}
+	column := table.Column("name")
+	if column < 0 {
+		labels = table.Header
+	}
+	for _, row := range table.Rows {
+		if column < 0 {
+			labels = append(labels, row.Cells...)
+		} else {
+			labels = append(labels, row.Cell(column))
+		}
+	}
+	if len(labels) == 1 {
+		return strings.Fields(labels[0]), nil
+	}
+	return slices.DeleteFunc(labels, delimited.Missing), nil
 }
 
 func difference(a, b []string) []string {

@@ -22,7 +22,7 @@ type TensorSettings struct {
 	Bins    int        `help:"Frequency bins kept (default: 64)." placeholder:"N"`
 	Columns int        `help:"Length of the time axis (default: 64)." placeholder:"N"`
 	Scale   stft.Scale `help:"log, power or magnitude (default: log)." placeholder:"SCALE"`
-	Montage string     `help:"Channels to use: 10-20, 10-10, biosemi64, shared (those that all recordings have), or a file of names (default: those of the recordings, which must agree)." placeholder:"NAME"`
+	Montage string     `help:"Channels to use: 10-20, 10-10, biosemi32, biosemi64, acticap64, shared (those that all recordings have), or a file of names (default: those of the recordings, which must agree)." placeholder:"NAME"`
 }
 
 func (s TensorSettings) config() stft.Config {
