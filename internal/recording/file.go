@@ -122,12 +122,34 @@ func (f File) Open() (*Content, error) {
 			return nil, fmt.Errorf("decompress: %w", err)
 		}
 		c.Reader = &d.gzip
+		if info, err := file.Stat(); err == nil {
+			c.Reader = &bounded{&d.gzip, MaxExpanded(info.Size())}
+		}
 	} else if at, ok := file.(io.ReaderAt); ok {
 		if info, err := file.Stat(); err == nil {
 			c.At, c.Size = at, info.Size()
 		}
 	}
 	return c, nil
+}
+
+// MaxExpanded returns how many bytes a compressed file of some size may yield.
+func MaxExpanded(size int64) int64 { return max(FreeExpansion, MaxExpansion*size) }
+
+var errExpansion = fmt.Errorf("it expands beyond the limit of %d times its size; decompress it yourself if you trust it", MaxExpansion)
+
+// A bounded reader fails once it has yielded too much.
+type bounded struct {
+	in   io.Reader
+	left int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.in.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return 0, errExpansion
+	}
+	return n, err
 }
 
 // Close releases the file. Nothing was written, so nothing can be lost.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const (
 	MaxBlockBytes = 128 << 20 // Of a record, line or header that must be held whole.
 	MaxEvents     = 1 << 20
 	MaxRuns       = 1 << 20
+	// Compressed data may expand MaxExpansion times, and always to FreeExpansion bytes.
+	MaxExpansion  = 200
+	FreeExpansion = 64 << 20
 )
 
 // HeadBytes is how much of a file a format is shown to recognise it by.
@@ -76,6 +80,8 @@ type Header struct {
 	Tags       map[string]string
 	Warnings   []string // The defects that were worked around.
 	Companions []File   // Other files that are part of the recording.
+
+	remarks []string // The warnings that follow from channels' names and kinds.
 }
 
 // A Channel is one signal of a recording.
@@ -90,6 +96,10 @@ type Channel struct {
 	ClipMin, ClipMax float32
 	// Err says why the samples cannot be trusted. It matters only if they are needed.
 	Err error
+	// Bad says that whoever made the recording marked the channel as bad.
+	Bad bool
+	// Doubtful says that Kind is Misc only because the label names no electrode.
+	Doubtful bool
 }
 
 // A Run is a stretch without gaps. Runs are in order and do not overlap.
@@ -164,8 +174,6 @@ func (h *Header) classify() {
 		}
 		labelled = labelled || c.Kind == montage.EEG
 	}
-	var doubtful []string
-	seen := make(map[string]int, len(h.Channels))
 	for i := range h.Channels {
 		c := &h.Channels[i]
 		switch {
@@ -173,10 +181,34 @@ func (h *Header) classify() {
 		case !c.mayBeVoltage():
 			c.Kind = montage.Misc
 		case labelled:
-			c.Kind = montage.Misc
-			doubtful = append(doubtful, c.Label)
+			c.Kind, c.Doubtful = montage.Misc, true
 		default:
 			c.Kind = montage.EEG
+		}
+	}
+	h.remark()
+}
+
+// Amend returns a copy of a finished header, with the changes that edit makes to
+// its channels, events and tags. A channel cannot be added or removed.
+func (h *Header) Amend(edit func(*Header) error) (*Header, error) {
+	amended := *h
+	amended.Channels, amended.Tags = slices.Clone(h.Channels), maps.Clone(h.Tags)
+	amended.Warnings = slices.DeleteFunc(slices.Clone(h.Warnings), func(w string) bool { return slices.Contains(h.remarks, w) })
+	if err := edit(&amended); err != nil {
+		return nil, err
+	}
+	amended.remark()
+	return &amended, nil
+}
+
+func (h *Header) remark() {
+	before := len(h.Warnings)
+	var doubtful []string
+	seen := make(map[string]int, len(h.Channels))
+	for _, c := range h.Channels {
+		if c.Doubtful {
+			doubtful = append(doubtful, c.Label)
 		}
 		if c.Kind == montage.EEG {
 			if seen[c.Name]++; seen[c.Name] == 2 {
@@ -187,6 +219,7 @@ func (h *Header) classify() {
 	if len(doubtful) > 0 {
 		h.Warn("channels %q do not name electrodes; they count as EEG only with --include", doubtful)
 	}
+	h.remarks = slices.Clone(h.Warnings[before:])
 }
 
 func (c *Channel) mayBeVoltage() bool {

@@ -1,7 +1,9 @@
 package recording
 
 import (
+	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -23,6 +25,19 @@ func Text(s string) string {
 		s = strings.ToValidUTF8(s[:schema.MaxNameBytes], "")
 	}
 	return s
+}
+
+// Printable spells out, as Go does, whatever in s could steer a terminal.
+func Printable(s string) string {
+	var b strings.Builder
+	for _, r := range s { // Bytes that are not UTF-8 become U+FFFD.
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
 }
 
 const shiftJISMu = "\x83\xca"

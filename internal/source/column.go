@@ -13,7 +13,7 @@ type column struct {
 	index     int // Among the header's channels.
 	channel   *schema.Channel
 	rate      float64
-	scale     float32
+	scale     float32        // To microvolts; 0 for a channel that is marked bad.
 	resampler *dsp.Resampler // Nil if the channel has the chunks' rate.
 
 	length  int64     // Of the run, at the channel's rate.
@@ -33,7 +33,9 @@ func (c *column) add(samples []float32) {
 	}
 	c.own = append(c.own, samples...)
 	c.held = c.own
-	if c.scale != 1 {
+	if c.scale == 0 {
+		clear(c.held[len(c.held)-len(samples):]) // NaN too.
+	} else if c.scale != 1 {
 		for i := len(c.held) - len(samples); i < len(c.held); i++ {
 			c.held[i] *= c.scale
 		}

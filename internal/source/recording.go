@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/eegstream/eegstream/internal/archive"
+	"github.com/eegstream/eegstream/internal/bids"
 	"github.com/eegstream/eegstream/internal/montage"
 	"github.com/eegstream/eegstream/internal/recording"
 	"github.com/eegstream/eegstream/schema"
@@ -22,13 +25,16 @@ type Recording struct {
 	Path           string
 	Name           string // The file's, without folder or extension.
 	Format         string
-	Stream         string // Name and a short hash of the content.
+	Stream         string // Name and a short hash of the content, data files and sidecars included.
 	Subject        string
 	SubjectGuessed bool              // Nothing named the subject, so it is Name.
 	Tags           map[string]string // Added to the file's own.
+	// Label and Fold come from the label table, if it has them. Chunks carry neither.
+	Label, Fold string
 
-	set  *Set
-	open func() (recording.Reader, error)
+	set        *Set
+	companions []recording.File
+	open       func() (recording.Reader, error)
 
 	mu       sync.Mutex
 	warnings []string
@@ -41,13 +47,23 @@ func (s *Set) identify(file recording.File, path string) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	if archive.Sniff(head) {
+		return nil, errArchive
+	}
+	if err := refuse(file, head); err != nil {
+		return nil, err
+	}
 	i := slices.IndexFunc(formats, func(f recording.Format) bool { return f.Sniff(file, head) })
 	if i < 0 {
-		return nil, fmt.Errorf("%w; %s", errNotRecording, knownFormats())
+		return nil, unknown(file)
 	}
 	format := formats[i]
+	sidecars, err := s.sidecars.Find(file)
+	if err != nil {
+		return nil, err
+	}
 	r := &Recording{Path: path, Name: recording.Text(file.Stem()), Format: format.Name, set: s}
-	r.open = func() (recording.Reader, error) { return format.Open(file, s.opts.Format) }
+	r.open = func() (recording.Reader, error) { return s.open(format, file, sidecars) }
 	var header *recording.Header
 	if format.Peek != nil {
 		if header, err = format.Peek(file, head); err != nil {
@@ -56,7 +72,7 @@ func (s *Set) identify(file recording.File, path string) (*Recording, error) {
 	} else {
 		reader, err := r.open()
 		if err != nil {
-			return nil, err
+			return nil, cmp.Or(pointerAmong(likelyData(file)), err)
 		}
 		r.open = func() (recording.Reader, error) { return reader, nil }
 		header = reader.Header()
@@ -66,13 +82,34 @@ func (s *Set) identify(file recording.File, path string) (*Recording, error) {
 			return nil, err
 		}
 	}
-	hash, err := contentHash(append([]recording.File{file}, header.Companions...))
+	r.companions = header.Companions
+	subject := header.Subject
+	if sidecars != nil {
+		subject, r.companions = sidecars.Subject, slices.Concat(r.companions, sidecars.Files())
+	}
+	if err := pointerAmong(r.companions); err != nil {
+		return nil, err
+	}
+	hash, err := contentHash(append([]recording.File{file}, r.companions...))
 	if err != nil {
 		return nil, err
 	}
 	r.Stream = strings.ToValidUTF8(r.Name[:min(len(r.Name), schema.MaxNameBytes-len(hash)-1)], "") + "-" + hash
-	r.setSubject(header.Subject)
+	r.setSubject(subject)
 	return r, nil
+}
+
+// open opens a file as its sidecars, which may be nil, and the options describe it.
+func (s *Set) open(format recording.Format, file recording.File, sidecars *bids.Sidecars) (recording.Reader, error) {
+	reader, err := format.Open(file, s.opts.Format)
+	if err == nil && sidecars != nil {
+		reader, err = sidecars.Apply(reader)
+	}
+	if err != nil || s.renaming == nil {
+		return reader, err
+	}
+	header, err := reader.Header().Amend(s.renaming.apply)
+	return renamed{reader, header}, err
 }
 
 var hashBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
@@ -127,9 +164,20 @@ func (r *Recording) warn(warnings ...string) {
 func (r *Recording) logWarnings() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for ; r.logged < len(r.warnings); r.logged++ {
+	for ; r.logged < len(r.warnings) && !r.set.opts.Silent; r.logged++ {
 		r.set.log.Warn(r.warnings[r.logged], "file", r.Path)
 	}
+}
+
+// Used returns the indices of the channels that chunks carry, among those of the
+// header that Open gives.
+func (r *Recording) Used(h *recording.Header) ([]int, error) {
+	columns, err := r.columns(h)
+	indices := make([]int, len(columns))
+	for i, c := range columns {
+		indices[i] = c.index
+	}
+	return indices, err
 }
 
 // columns chooses the channels that chunks carry.
@@ -138,7 +186,7 @@ func (r *Recording) columns(h *recording.Header) ([]column, error) {
 	var columns []column
 	for i, c := range h.Channels {
 		is := func(name string) bool {
-			return name == "#"+strconv.Itoa(i+1) || strings.EqualFold(montage.Canonical(name), c.Name)
+			return name == "#"+strconv.Itoa(i+1) || strings.EqualFold(montage.Canonical(name), c.Name) || name == c.Label
 		}
 		if c.Kind != montage.EEG && !slices.ContainsFunc(opts.Include, is) || slices.ContainsFunc(opts.Exclude, is) {
 			continue
@@ -146,6 +194,10 @@ func (r *Recording) columns(h *recording.Header) ([]column, error) {
 		needed := slices.Contains(opts.Needed, c.Name)
 		scale, err := r.scale(c)
 		switch {
+		case c.Bad && !slices.ContainsFunc(opts.Include, is):
+			// As a flat channel it keeps the montage whole, and stays out of a reference.
+			r.warn(fmt.Sprintf("channel %q is marked bad, so it is read as flat; --include keeps its signal", c.Label))
+			scale = 0
 		case err != nil && (needed || opts.Needed == nil):
 			return nil, err
 		case err != nil:
