@@ -164,7 +164,8 @@ func (r *Reader) Next() (Row, error) {
 		}
 		row := Row{Line: r.line, Comment: isComment(line)}
 		var closed bool
-		if r.cells, closed = split(r.cells[:0], line, r.Separator); !closed && !row.Comment {
+		r.cells, closed = split(r.cells[:0], line, r.Separator)
+		if row.Cells = r.cells; !closed && !isRemark(row) {
 			if err := r.continueQuoted(line); err != nil {
 				return Row{}, err
 			}

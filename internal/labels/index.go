@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -10,20 +11,22 @@ import (
 
 // An index finds rows by a key that all spellings of a name share.
 type index struct {
-	key   func(name string) string
-	byKey map[string][]int
+	spelling func(name string) string // Removes what never tells two names apart.
+	byKey    map[string][]int
 }
 
-func newIndex(key func(string) string) index { return index{key, make(map[string][]int)} }
+func newIndex(spelling func(string) string) index { return index{spelling, make(map[string][]int)} }
 
 // find returns the only row that fits a name, or else the one that spells it exactly.
-func (x index) find(name string, spelling func(row int) string) (int, bool) {
+func (x index) find(name string, all []Row) (int, bool) {
 	name = norm.NFC.String(name)
 	rows := x.byKey[x.key(name)]
 	if name != "" && len(rows) == 1 {
 		return rows[0], true
 	}
-	if k := slices.IndexFunc(rows, func(i int) bool { return spelling(i) == name }); k >= 0 {
+	if k := slices.IndexFunc(rows, func(i int) bool {
+		return x.spelling(cmp.Or(all[i].Recording, all[i].Subject)) == x.spelling(name)
+	}); k >= 0 && name != "" {
 		return rows[k], true
 	}
 	return 0, false
@@ -44,11 +47,13 @@ func stem(name string) string {
 	return name
 }
 
-func recordingKey(name string) string { return subjectKey(stem(name)) }
+func recordingName(name string) string { return subjectName(stem(name)) }
 
-// subjectKey also drops a number's leading zeros, as spreadsheets do.
-func subjectKey(name string) string {
-	name = strings.TrimPrefix(strings.ToLower(name), "sub-")
+func subjectName(name string) string { return strings.TrimPrefix(name, "sub-") }
+
+// key also drops case, and a number's leading zeros, as spreadsheets do.
+func (x index) key(name string) string {
+	name = subjectName(strings.ToLower(x.spelling(name)))
 	if name != "" && strings.Trim(name, "0123456789") == "" {
 		return "0" + strings.TrimLeft(name, "0")
 	}

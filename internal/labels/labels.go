@@ -86,7 +86,7 @@ func parse(in io.Reader, labelColumn string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{byRecording: newIndex(recordingKey), bySubject: newIndex(subjectKey)}
+	t := &Table{byRecording: newIndex(recordingName), bySubject: newIndex(subjectName)}
 	for _, cells := range text.Rows {
 		if cells.Width() > len(text.Header) {
 			return nil, fmt.Errorf("line %d has %d cells, and the header has %d; name every column, and quote cells that hold the separator",
@@ -98,7 +98,7 @@ func parse(in io.Reader, labelColumn string) (*Table, error) {
 			}
 			return norm.NFC.String(cells.Cell(i))
 		}
-		if err := t.add(Row{cell(c.recording), cell(c.subject), cell(c.label), wholeNumber(cell(c.fold)), cells.Line}); err != nil {
+		if err := t.add(Row{cell(c.recording), cell(c.subject), cell(c.label), wholeNumber(norm.NFKC.String(cell(c.fold))), cells.Line}); err != nil {
 			return nil, err
 		}
 	}
@@ -130,8 +130,8 @@ func (t *Table) add(row Row) error {
 	}
 	for _, i := range index.byKey[index.key(name)] {
 		earlier := t.rows[i]
-		// Names that differ only in case or prefix may be those of different files.
-		if stem(earlier.Recording) != stem(row.Recording) || row.Recording == "" && earlier.Subject != name {
+		// Names that differ only in case or leading zeros may be those of different files.
+		if index.spelling(cmp.Or(earlier.Recording, earlier.Subject)) != index.spelling(name) {
 			continue
 		}
 		for _, v := range [][3]string{{"label", row.Label, earlier.Label}, {"subject", row.Subject, earlier.Subject}, {"fold", row.Fold, earlier.Fold}} {
@@ -151,11 +151,11 @@ func (t *Table) add(row Row) error {
 func (t *Table) checkSpelling() error {
 	first := make(map[string]Row)
 	for _, row := range t.rows {
-		key := strings.ToLower(row.Label)
+		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(row.Label), "."))
 		if earlier, ok := first[key]; !ok {
 			first[key] = row
 		} else if earlier.Label != row.Label {
-			return fmt.Errorf("the labels %q on line %d and %q on line %d differ only in case; spell them alike, or further apart",
+			return fmt.Errorf("the labels %q on line %d and %q on line %d differ only in case or typing; spell them alike, or further apart",
 				earlier.Label, earlier.Line, row.Label, row.Line)
 		}
 	}
@@ -170,9 +170,9 @@ func (t *Table) Rows() []Row { return slices.Clone(t.rows) }
 // extensions and a sub- prefix in the table are ignored, and so are case and a
 // number's leading zeros where only one row then fits.
 func (t *Table) Match(recording, subject string) (Row, bool) {
-	i, ok := t.byRecording.find(recording, func(i int) string { return stem(t.rows[i].Recording) })
+	i, ok := t.byRecording.find(recording, t.rows)
 	if !ok {
-		i, ok = t.bySubject.find(subject, func(i int) string { return t.rows[i].Subject })
+		i, ok = t.bySubject.find(subject, t.rows)
 	}
 	if !ok {
 		return Row{}, false

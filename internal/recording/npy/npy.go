@@ -23,7 +23,7 @@ func sniff(f recording.File, head []byte) bool {
 
 // holdsFeatures reports whether an array has the table beside it that is written with features.
 func holdsFeatures(f recording.File) bool {
-	rows, ok := f.Sibling(f.Stem() + ".csv")
+	rows, ok := f.Sibling(f.Stem() + ".rows.csv")
 	if !ok {
 		return false
 	}

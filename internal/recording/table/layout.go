@@ -101,10 +101,7 @@ func newLayout(t *top, opts recording.Options, h *recording.Header) (*layout, er
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{separator: t.separator, firstLine: t.data[0].Line, width: len(columns), leastWidth: len(columns), index: -1, clock: -1, trial: -1}
-	for _, row := range t.data {
-		l.leastWidth = min(l.leastWidth, max(len(row.Cells), len(t.data[0].Cells)))
-	}
+	l := &layout{separator: t.separator, firstLine: t.data[0].Line, width: len(columns), index: -1, clock: -1, trial: -1}
 	if t.isOpenBCI() {
 		l.width = recording.MaxChannels // Its header does not always name every column.
 		if t.statement(openBCICyton) != nil {
@@ -133,6 +130,8 @@ func newLayout(t *top, opts recording.Options, h *recording.Header) (*layout, er
 	if len(l.signals) == 0 {
 		return nil, fmt.Errorf("%w: no column holds a signal", recording.ErrEmpty)
 	}
+	// Empty markers and notes may be left off the end of a row.
+	l.leastWidth = 1 + max(l.signals[len(l.signals)-1].at, l.index, l.clock, l.trial)
 	if l.rate, err = t.rate(opts, h); err != nil {
 		return nil, err
 	}

@@ -86,15 +86,13 @@ func (s *scanner) add(row delimited.Row) error {
 		clear(s.marks)
 		return s.mark(row)
 	}
-	if row.Width() > l.width || len(row.Cells) < l.leastWidth {
-		err := fmt.Errorf("line %d has %d cells where %d are due; mend or remove the row", row.Line, max(row.Width(), 1), min(l.width, l.leastWidth))
-		if row.Width() > l.width {
-			return fmt.Errorf("line %d has %d cells, and only %d columns are named; name every column, and save decimal commas with semicolons between cells", row.Line, row.Width(), l.width)
-		}
-		if len(row.Cells) <= l.signals[len(l.signals)-1].at+1 {
-			s.cutOff, s.cutLine = err, row.Line
-			return nil
-		}
+	if row.Width() > l.width {
+		return fmt.Errorf("line %d has %d cells, and only %d columns are named; name every column, and save decimal commas with semicolons between cells", row.Line, row.Width(), l.width)
+	}
+	if len(row.Cells) < l.leastWidth {
+		s.cutOff = fmt.Errorf("line %d has %d cells where %d are due; mend or remove the row", row.Line, len(row.Cells), l.leastWidth)
+		s.cutLine = row.Line
+		return nil
 	}
 	if err := s.checkSignals(row); err != nil {
 		return err

@@ -43,6 +43,8 @@ func sniff(f recording.File, _ []byte) bool {
 		return false
 	case t.isOpenBCI():
 		return true
+	case len(t.data) == 0 && len(t.titles) > 0:
+		return false
 	case t.names == nil:
 		return len(t.data) > 1 && len(t.titles) < len(t.data) && t.data[0].Width() == t.data[1].Width()
 	}

@@ -113,11 +113,33 @@ func isVoltage(cell string) bool {
 	return ok
 }
 
+// isUnits reports whether a row names a voltage, or has words in brackets.
+func isUnits(row delimited.Row) bool {
+	return slices.ContainsFunc(row.Cells, func(cell string) bool { return isVoltage(cell) || unitOf(cell) != cell && isWord(unitOf(cell)) })
+}
+
+// takeBadRows moves the rows between the electrodes' names and the first numbers
+// to the data, so that they are reported instead of being taken for a header.
+func (t *top) takeBadRows(above []delimited.Row) []delimited.Row {
+	for i, row := range slices.Backward(above) {
+		if !namesElectrodes(row) || row.Width() < t.data[0].Width()-1 {
+			continue
+		}
+		if i++; i < len(above) && isUnits(above[i]) {
+			i++
+		}
+		t.data = append(slices.DeleteFunc(above[i:], func(r delimited.Row) bool { return r.Comment }), t.data...)
+		return above[:i]
+	}
+	return above
+}
+
 // divide finds the names and units among the rows above the samples.
 func (t *top) divide(above []delimited.Row) {
 	width := 0
 	if len(t.data) > 0 {
 		width = t.data[0].Width()
+		above = t.takeBadRows(above)
 	}
 	for i := len(above) - 1; i >= 0; i-- {
 		row := above[i]
@@ -130,7 +152,7 @@ func (t *top) divide(above []delimited.Row) {
 		electrodes := slices.ContainsFunc(row.Cells, isEEG)
 		switch {
 		case t.names != nil, row.Comment && (!electrodes || row.Width() != width):
-		case !electrodes && t.units == nil && i > 0 && slices.ContainsFunc(row.Cells, isVoltage):
+		case !electrodes && t.units == nil && i > 0 && isUnits(row):
 			t.units = row.Cells
 			continue
 		case electrodes || width > 0 && row.Width() >= width:

@@ -89,6 +89,7 @@ func TestRefusals(t *testing.T) {
 
 func FuzzOpen(f *testing.F) {
 	f.Add([]byte(sample))
+	f.Add([]byte(csvSample))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		recordingtest.Survive(t, Format, recordingtest.File("f", file), recording.Options{})
 	})
