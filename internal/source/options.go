@@ -53,8 +53,8 @@ func (s *Set) configure() (err error) {
 			return fmt.Errorf("--rename %s: %w", o.Rename, err)
 		}
 	}
-	for _, table := range []string{o.Labels, o.Rename} {
-		if info, err := os.Stat(table); err == nil {
+	for _, name := range []string{o.Labels, o.Rename} {
+		if info, err := os.Stat(name); err == nil {
 			s.tables = append(s.tables, info)
 		}
 	}

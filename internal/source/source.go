@@ -20,6 +20,8 @@ import (
 	"github.com/eegstream/eegstream/internal/recording/brainvision"
 	"github.com/eegstream/eegstream/internal/recording/edf"
 	"github.com/eegstream/eegstream/internal/recording/eeglab"
+	"github.com/eegstream/eegstream/internal/recording/npy"
+	"github.com/eegstream/eegstream/internal/recording/table"
 	"github.com/eegstream/eegstream/internal/recording/uci"
 )
 
@@ -28,7 +30,9 @@ var formats = []recording.Format{
 	edf.Format,
 	brainvision.Format,
 	eeglab.Format,
+	npy.Format,
 	uci.Format,
+	table.Format, // Last, since it has no signature.
 }
 
 var errNotRecording = errors.New("not a recording")
