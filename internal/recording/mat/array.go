@@ -189,5 +189,6 @@ func (d *decoder) locate(a array) (Value, error) {
 	if size != a.count*int64(e.Width()) {
 		return Value{}, errMalformed
 	}
-	return Value{Dims: a.dims, Extent: &Extent{e, d.compressed, d.offset}}, d.skipTo(d.offset + size)
+	extent := &Extent{e, d.compressed, d.offset}
+	return Value{Dims: a.dims, Extent: extent}, d.skipTo(d.offset + size)
 }

@@ -32,6 +32,7 @@ type decoder struct {
 	offset     int64
 	file       *recording.Content // Nil in a compressed element.
 	compressed int64              // Where that element's stream starts.
+	excessive  bool               // That element expands too far to be read, though it may be passed over.
 	room       *int64             // Bytes that may still be kept.
 	scratch    []byte
 }

@@ -155,6 +155,9 @@ func (d *decoder) variable(end int64, chosen map[string]Choice, all Value) (bool
 	if err != nil || !ok {
 		return false, err
 	}
+	if d.excessive {
+		return false, fmt.Errorf("its variable %s expands beyond the limit of %d times its size; save it uncompressed, with -v6", a.name, recording.MaxExpansion)
+	}
 	v, err := d.value(a, choice, 0)
 	all.Fields[a.name] = []Value{v}
 	return true, err
@@ -172,6 +175,7 @@ func (d *decoder) inflate(size int64, chosen map[string]Choice, all Value) error
 	if err != nil || kind != typeMatrix {
 		return err
 	}
+	inner.excessive = length > recording.MaxExpanded(size)
 	kept, err := inner.variable(inner.offset+length, chosen, all)
 	if err != nil || !kept {
 		return err
