@@ -111,7 +111,7 @@ func newLayout(t *top, opts recording.Options, h *recording.Header) (*layout, er
 	for _, c := range columns {
 		numeric := delimited.IsNumber(t.data[0].Cell(c.at))
 		switch {
-		case c.role == signal && (isEEG(c.label) || slices.ContainsFunc(t.data, func(r delimited.Row) bool { return delimited.IsNumber(r.Cell(c.at)) })):
+		case c.role == signal && (isEEG(c.label) || t.hasNumbers(c.at)):
 			c.unit = cmp.Or(c.unit, t.unit(c))
 			if scale, ok := recording.Microvolts(c.unit); ok {
 				c.scale = scale
@@ -202,7 +202,7 @@ func (t *top) columns(opts recording.Options, h *recording.Header) ([]column, er
 // unit returns what the rows above the samples say of a column's unit.
 func (t *top) unit(c column) string {
 	switch m := t.statement(unitTitle); {
-	case c.at < len(t.units):
+	case c.at < len(t.units) && strings.Trim(t.units[c.at], "-") != "":
 		return unitOf(t.units[c.at])
 	case !isEEG(t.names[c.at]):
 	case m != nil && isVoltage(m[1]):

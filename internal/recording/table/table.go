@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"github.com/eegstream/eegstream/internal/delimited"
-	"github.com/eegstream/eegstream/internal/montage"
 	"github.com/eegstream/eegstream/internal/recording"
 )
 
@@ -49,12 +48,12 @@ func sniff(f recording.File, _ []byte) bool {
 		return len(t.data) > 1 && len(t.titles) < len(t.data) && t.data[0].Width() == t.data[1].Width()
 	}
 	electrodes, listed, clocked := 0, false, false
-	for _, name := range t.names {
+	for i, name := range t.names {
 		c := newColumn(name)
 		if delimited.Key(name) == "reconstructionerror" { // Features, whose h1 and h2 look like sockets.
 			return false
 		}
-		if c.role == signal && montage.KindOf(c.label) == montage.EEG && len(c.label) > 1 {
+		if isEEG(name) && len(c.label) > 1 && (len(t.data) == 0 || t.hasNumbers(i)) {
 			electrodes++
 		}
 		listed = listed || slices.Contains(listColumns, delimited.Key(name))

@@ -33,6 +33,7 @@ var spellings = map[string]string{
 	"other columns":  ",Time (s),subject,Fp1,Cz,Marker,note\n0,0.00,p,1.5,-20,0,a\n1,0.01,p,30,4.25,0,\n",
 	"units in names": "Fp1 (mV)\tCz [µV]\n0.0015\t-20\n0.03\t4.25\n",
 	"row of units":   "time,Fp1,Cz\ns,mV,uV\n0,0.0015,-20\n0.01,0.03,4.25\n",
+	"row of dashes":  "Fp1,Cz\n-,-\n1.5,-20\n30,4.25\n",
 	"unit in title":  "# Unit: V\nFp1,Cz\n1.5e-6,-20e-6\n30e-6,4.25e-6\n",
 	"numpy.savetxt":  "# Fp1 Cz\n1.5e+00 -2.0e+01\n3.0e+01 4.25e+00\n",
 	"R":              "\"Fp1\",\"Cz\"\n\"1\",1.5,-20\n\"2\",30,4.25\n",
@@ -128,7 +129,7 @@ func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
 		`line 4, column "Cz": "x" is not`: plain + "1,x\n",
 		`line 2, column "Fp1": the cell`:  "Fp1,Cz\n,1\n2,3\n",
-		`line 2, column "Fp1": "x"`:       "Fp1,Cz\nx,y\n2,3\n",
+		`line 2, column "Fp1": "?"`:       "Fp1,Cz\n?,?\n2,3\n",
 		"line 4 has 1 cells":              plain + "1\n2,3\n",
 		"line 4 has 3 cells":              plain + "1,2,3\n",
 		`line 3 has "Total"`:              "time,Cz\n0,1\nTotal,1\n",

@@ -113,8 +113,11 @@ func isVoltage(cell string) bool {
 	return ok
 }
 
-// isUnits reports whether a row names a voltage, or has words in brackets.
+// isUnits reports whether a row names a voltage, has words in brackets, or is only dashes.
 func isUnits(row delimited.Row) bool {
+	if strings.Trim(strings.Join(row.Cells, ""), "-") == "" {
+		return true
+	}
 	return slices.ContainsFunc(row.Cells, func(cell string) bool { return isVoltage(cell) || unitOf(cell) != cell && isWord(unitOf(cell)) })
 }
 
@@ -178,6 +181,10 @@ func countsColumns(row delimited.Row) bool {
 		}
 	}
 	return len(cells) > 1
+}
+
+func (t *top) hasNumbers(column int) bool {
+	return slices.ContainsFunc(t.data, func(r delimited.Row) bool { return delimited.IsNumber(r.Cell(column)) })
 }
 
 // repeatsText reports whether the columns that name a subject or recording hold one value.

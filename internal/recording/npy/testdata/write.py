@@ -5,9 +5,29 @@ import sys
 
 import numpy as np
 
-TYPES = ["<f2", "<f4", ">f4", "<f8", ">f8", "i1", "<i2", ">i2", "<i4", ">i8", "u1", ">u2", "<u4", "<u8"]
+TYPES = [
+    "<f2",
+    "<f4",
+    ">f4",
+    "<f8",
+    ">f8",
+    "i1",
+    "<i2",
+    ">i2",
+    "<i4",
+    ">i8",
+    "u1",
+    ">u2",
+    "<u4",
+    "<u8",
+]
 
-for trials, samples, types in [(1, 7, TYPES), (2, 7, TYPES), (1, 30000, ["<i2"]), (2, 30000, ["<i2"])]:
+for trials, samples, types in [
+    (1, 7, TYPES),
+    (2, 7, TYPES),
+    (1, 30000, ["<i2"]),
+    (2, 30000, ["<i2"]),
+]:
     trial, channel, sample = np.ogrid[:trials, :3, :samples]
     signal = (31 * trial + 17 * channel + 5 * sample) % 101
     for dtype, order, swap in itertools.product(types, "CF", [False, True]):

@@ -6,5 +6,7 @@ import sys
 import numpy as np
 
 path, skip, *columns = sys.argv[1:]
-values = np.loadtxt(path, delimiter=",", skiprows=int(skip), usecols=[int(c) for c in columns])
+values = np.loadtxt(
+    path, delimiter=",", skiprows=int(skip), usecols=[int(c) for c in columns]
+)
 print(json.dumps(values.T.tolist()))
