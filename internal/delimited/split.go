@@ -1,14 +1,18 @@
 package delimited
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
 
+// errorCell is what a spreadsheet writes for a value that it cannot compute or show.
+var errorCell = regexp.MustCompile(`^#(N/A|NV\b|[\p{Lu}/0¡¿]+[!?]|#{2,}[,;\t])`)
+
 func isComment(line string) bool {
 	line = strings.TrimLeft(line, " ")
-	return line != "" && (line[0] == '#' || line[0] == '%' || strings.HasPrefix(line, "//"))
+	return line != "" && (line[0] == '#' && !errorCell.MatchString(line) || line[0] == '%' || strings.HasPrefix(line, "//"))
 }
 
 // trim removes blanks and the invisible marks that editors leave.

@@ -109,9 +109,9 @@ func newLayout(t *top, opts recording.Options, h *recording.Header) (*layout, er
 		}
 	}
 	for _, c := range columns {
-		numeric := delimited.IsNumber(t.data[0].Cell(c.at))
+		numeric := t.hasNumbers(c.at)
 		switch {
-		case c.role == signal && (isEEG(c.label) || t.hasNumbers(c.at)):
+		case c.role == signal && (isEEG(c.label) || numeric):
 			c.unit = cmp.Or(c.unit, t.unit(c))
 			if scale, ok := recording.Microvolts(c.unit); ok {
 				c.scale = scale

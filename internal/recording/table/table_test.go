@@ -130,6 +130,8 @@ func TestRefusals(t *testing.T) {
 		`line 4, column "Cz": "x" is not`: plain + "1,x\n",
 		`line 2, column "Fp1": the cell`:  "Fp1,Cz\n,1\n2,3\n",
 		`line 2, column "Fp1": "?"`:       "Fp1,Cz\n?,?\n2,3\n",
+		`line 4, column "Fp1": "#DIV/0!"`: plain + "#DIV/0!,1\n",
+		`line 2 has "#N/A"`:               "time,Cz\n#N/A,1\n0.01,2\n",
 		"line 4 has 1 cells":              plain + "1\n2,3\n",
 		"line 4 has 3 cells":              plain + "1,2,3\n",
 		`line 3 has "Total"`:              "time,Cz\n0,1\nTotal,1\n",
