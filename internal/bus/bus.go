@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -17,9 +16,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 )
 
 // Config says how to reach Kafka. The zero value of a field is its default.
@@ -81,6 +77,9 @@ func Dial(ctx context.Context, cfg Config, topics ...Topic) (*Bus, error) {
 			return nil, fmt.Errorf("broker address %q is not host:port", address)
 		}
 	}
+	if cfg.Partitions < 0 || cfg.Replication < 0 || cfg.MaxMessageBytes != 0 && cfg.MaxMessageBytes < 2*batchOverhead {
+		return nil, fmt.Errorf("partitions and replication cannot be negative, nor a message's limit under %d bytes", 2*batchOverhead)
+	}
 	mechanism, err := cfg.mechanism()
 	if err != nil {
 		return nil, err
@@ -108,61 +107,6 @@ func Dial(ctx context.Context, cfg Config, topics ...Topic) (*Bus, error) {
 		return nil, err
 	}
 	return b, nil
-}
-
-func (cfg Config) mechanism() (sasl.Mechanism, error) {
-	if cfg.SASLMechanism == "" {
-		return nil, nil
-	}
-	if cfg.SASLUser == "" || cfg.SASLPassword == "" {
-		return nil, errors.New("SASL needs a user and a password")
-	}
-	algorithm := scram.SHA256
-	switch strings.ToLower(cfg.SASLMechanism) {
-	case "plain":
-		return plain.Mechanism{Username: cfg.SASLUser, Password: cfg.SASLPassword}, nil
-	case "scram-sha-256":
-	case "scram-sha-512":
-		algorithm = scram.SHA512
-	default:
-		return nil, fmt.Errorf("SASL mechanism %q is not plain, scram-sha-256 or scram-sha-512", cfg.SASLMechanism)
-	}
-	m, err := scram.Mechanism(algorithm, cfg.SASLUser, cfg.SASLPassword)
-	if err != nil { // It quotes the password.
-		return nil, errors.New("the SASL user or password has a character that SCRAM forbids")
-	}
-	return m, nil
-}
-
-// probe succeeds if any broker answers, having accepted our credentials.
-func (b *Bus) probe(ctx context.Context) error {
-	var last error
-	for _, address := range b.cfg.Brokers {
-		if last = b.greet(ctx, address); last == nil || permanent(last) {
-			break
-		}
-	}
-	return last
-}
-
-func (b *Bus) greet(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	// The transport is not used, since it would remember a failure. This one is
-	// thrown away.
-	transport := &kafka.Transport{DialTimeout: dialTimeout, TLS: b.transport.TLS, SASL: b.transport.SASL, MetadataTopics: b.transport.MetadataTopics}
-	defer transport.CloseIdleConnections()
-	_, err := (&kafka.Client{Addr: kafka.TCP(address), Transport: transport}).Metadata(ctx, &kafka.MetadataRequest{})
-	var dialErr *net.OpError
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, kafka.SASLAuthenticationFailed):
-		return fmt.Errorf("the broker refused the password of user %q: %w", b.cfg.SASLUser, kafka.SASLAuthenticationFailed)
-	case errors.As(err, &dialErr) && dialErr.Op == "dial":
-		return fmt.Errorf("%w; start a broker (eegctl broker) or set --brokers", dialErr)
-	}
-	return fmt.Errorf("%w; check that the --tls and --sasl flags suit the broker", err)
 }
 
 // Close releases the connections.

@@ -100,3 +100,22 @@ func (b *Bus) DeadLetters(ctx context.Context, visit func(*schema.DeadLetter) er
 		return visit(letter)
 	})
 }
+
+// Resend writes a letter's record to the partition that it came from.
+func (b *Bus) Resend(ctx context.Context, letter *schema.DeadLetter) error {
+	for t := range b.limits {
+		if b.Name(t) != letter.Topic {
+			continue
+		}
+		partitions, err := b.awaitPartitions(ctx, t)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(partitions, int(letter.Partition)) {
+			return fmt.Errorf("topic %s has no partition %d", letter.Topic, letter.Partition)
+		}
+		// The broker alone judges its size, since it took the record once.
+		return b.produceBatch(ctx, int(letter.Partition), []Record{{Topic: t, Key: letter.Key, Value: letter.Value}})
+	}
+	return fmt.Errorf("%q is not one of this pipeline's inputs", letter.Topic)
+}

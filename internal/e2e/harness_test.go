@@ -20,13 +20,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/eegstream/eegstream/internal/bus"
 	"github.com/eegstream/eegstream/internal/devbroker"
 	"github.com/eegstream/eegstream/internal/testenv"
 	"github.com/eegstream/eegstream/schema"
 )
 
 // patience bounds every wait. It measures nothing: a test that reaches it has hung.
-const patience = 2 * time.Minute
+const patience = 90 * time.Second
 
 var binaries string
 
@@ -103,7 +104,7 @@ func start(t testing.TB, args ...string) *process {
 	t.Cleanup(func() {
 		p.kill()
 		if log := p.stderr.String(); t.Failed() && log != "" {
-			t.Logf("%v:\n%s", args, log[max(0, len(log)-3000):])
+			t.Logf("%v:\n%s", args, log[max(0, len(log)-1500):])
 		}
 	})
 	return p
@@ -291,4 +292,26 @@ func smallModel(t testing.TB, args ...string) string {
 	file := filepath.Join(t.TempDir(), "model.safetensors")
 	run(t, append([]string{"trainer", "--out", file, "--passes=2", "--factors=12", "--hidden=16"}, args...)...)
 	return file
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventuallyDone waits until a group has processed what its topic holds now.
+func eventuallyDone(t testing.TB, b *bus.Bus, group string, topic bus.Topic) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	check(t, b.AwaitGroup(ctx, group, topic))
+}
+
+// dial connects the test itself to the cluster.
+func (c *cluster) dial(topics ...bus.Topic) *bus.Bus {
+	b := must(bus.Dial(c.t.Context(), bus.Config{Brokers: strings.Split(c.brokers, ","), Partitions: 3}, topics...))
+	c.t.Cleanup(b.Close)
+	return b
 }

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// A Moment is a flag's time: a date, an RFC 3339 time, or a duration ago. Its
+// zero value is no time.
+type Moment struct {
+	at  time.Time
+	ago time.Duration
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *Moment) UnmarshalText(text []byte) (err error) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if m.at, err = time.Parse(layout, string(text)); err == nil {
+			return nil
+		}
+	}
+	ago := string(text)
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(ago, "d"), 64); err == nil && strings.HasSuffix(ago, "d") {
+		ago = fmt.Sprintf("%fh", 24*days)
+	}
+	if m.ago, err = time.ParseDuration(ago); err != nil || m.ago <= 0 {
+		return fmt.Errorf("%q is not a time such as 2026-01-31 or 2026-01-31T09:00:00Z, nor an age such as 90m or 7d", text)
+	}
+	return nil
+}
+
+// At returns the moment as seen from now, or the zero time.
+func (m Moment) At(now time.Time) time.Time {
+	if m.ago > 0 {
+		return now.Add(-m.ago)
+	}
+	return m.at
+}
+
+// Printable returns text that cannot control a terminal or start a new line.
+func Printable(text string) string {
+	if strings.IndexFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) < 0 {
+		return text
+	}
+	return strconv.QuoteToGraphic(text)
+}
