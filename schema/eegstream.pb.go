@@ -762,6 +762,7 @@ type ModelRecord struct {
 	//
 	//	*ModelRecord_Part
 	//	*ModelRecord_Promotion
+	//	*ModelRecord_Rejection
 	Kind          isModelRecord_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -822,6 +823,15 @@ func (x *ModelRecord) GetPromotion() *Promotion {
 	return nil
 }
 
+func (x *ModelRecord) GetRejection() *Rejection {
+	if x != nil {
+		if x, ok := x.Kind.(*ModelRecord_Rejection); ok {
+			return x.Rejection
+		}
+	}
+	return nil
+}
+
 type isModelRecord_Kind interface {
 	isModelRecord_Kind()
 }
@@ -834,11 +844,17 @@ type ModelRecord_Promotion struct {
 	Promotion *Promotion `protobuf:"bytes,2,opt,name=promotion,proto3,oneof"`
 }
 
+type ModelRecord_Rejection struct {
+	Rejection *Rejection `protobuf:"bytes,3,opt,name=rejection,proto3,oneof"`
+}
+
 func (*ModelRecord_Part) isModelRecord_Kind() {}
 
 func (*ModelRecord_Promotion) isModelRecord_Kind() {}
 
-// A ModelPart is a piece of a model file, keyed by model and index.
+func (*ModelRecord_Rejection) isModelRecord_Kind() {}
+
+// A ModelPart is a piece of a model file, keyed part/MODEL/INDEX.
 type ModelPart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
@@ -922,9 +938,11 @@ type Promotion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Model string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// Empty for the first model.
-	Predecessor   string                 `protobuf:"bytes,2,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
-	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
-	Reason        string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	Predecessor string                 `protobuf:"bytes,2,opt,name=predecessor,proto3" json:"predecessor,omitempty"`
+	Time        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	Reason      string                 `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// It undoes the promotion before it, so a further rollback goes further back.
+	Rollback      bool `protobuf:"varint,5,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -987,6 +1005,66 @@ func (x *Promotion) GetReason() string {
 	return ""
 }
 
+func (x *Promotion) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
+}
+
+// A Rejection says why a model was not promoted. It is keyed rejection/MODEL.
+type Rejection struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Model         string                 `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rejection) Reset() {
+	*x = Rejection{}
+	mi := &file_eegstream_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rejection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rejection) ProtoMessage() {}
+
+func (x *Rejection) ProtoReflect() protoreflect.Message {
+	mi := &file_eegstream_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
+func (*Rejection) Descriptor() ([]byte, []int) {
+	return file_eegstream_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Rejection) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Rejection) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // A DeadLetter holds a record that a service could not use.
 type DeadLetter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1011,7 +1089,7 @@ type DeadLetter struct {
 
 func (x *DeadLetter) Reset() {
 	*x = DeadLetter{}
-	mi := &file_eegstream_proto_msgTypes[10]
+	mi := &file_eegstream_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1101,7 @@ func (x *DeadLetter) String() string {
 func (*DeadLetter) ProtoMessage() {}
 
 func (x *DeadLetter) ProtoReflect() protoreflect.Message {
-	mi := &file_eegstream_proto_msgTypes[10]
+	mi := &file_eegstream_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1114,7 @@ func (x *DeadLetter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
 func (*DeadLetter) Descriptor() ([]byte, []int) {
-	return file_eegstream_proto_rawDescGZIP(), []int{10}
+	return file_eegstream_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeadLetter) GetCause() string {
@@ -1195,22 +1273,27 @@ const file_eegstream_proto_rawDesc = "" +
 	"posteriors\x121\n" +
 	"\x14reconstruction_error\x18\x06 \x01(\x02R\x13reconstructionError\x12\x1f\n" +
 	"\vfree_energy\x18\a \x01(\x02R\n" +
-	"freeEnergy\"}\n" +
+	"freeEnergy\"\xb6\x01\n" +
 	"\vModelRecord\x12-\n" +
 	"\x04part\x18\x01 \x01(\v2\x17.eegstream.v1.ModelPartH\x00R\x04part\x127\n" +
-	"\tpromotion\x18\x02 \x01(\v2\x17.eegstream.v1.PromotionH\x00R\tpromotionB\x06\n" +
+	"\tpromotion\x18\x02 \x01(\v2\x17.eegstream.v1.PromotionH\x00R\tpromotion\x127\n" +
+	"\trejection\x18\x03 \x01(\v2\x17.eegstream.v1.RejectionH\x00R\trejectionB\x06\n" +
 	"\x04kind\"}\n" +
 	"\tModelPart\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x12\n" +
 	"\x04data\x18\x04 \x01(\fR\x04data\x12\x1a\n" +
-	"\bchecksum\x18\x05 \x01(\fR\bchecksum\"\x8b\x01\n" +
+	"\bchecksum\x18\x05 \x01(\fR\bchecksum\"\xa7\x01\n" +
 	"\tPromotion\x12\x14\n" +
 	"\x05model\x18\x01 \x01(\tR\x05model\x12 \n" +
 	"\vpredecessor\x18\x02 \x01(\tR\vpredecessor\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xa2\x02\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\x12\x1a\n" +
+	"\brollback\x18\x05 \x01(\bR\brollback\"9\n" +
+	"\tRejection\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xa2\x02\n" +
 	"\n" +
 	"DeadLetter\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x16\n" +
@@ -1238,7 +1321,7 @@ func file_eegstream_proto_rawDescGZIP() []byte {
 	return file_eegstream_proto_rawDescData
 }
 
-var file_eegstream_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_eegstream_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_eegstream_proto_goTypes = []any{
 	(*Chunk)(nil),                 // 0: eegstream.v1.Chunk
 	(*Channel)(nil),               // 1: eegstream.v1.Channel
@@ -1250,30 +1333,32 @@ var file_eegstream_proto_goTypes = []any{
 	(*ModelRecord)(nil),           // 7: eegstream.v1.ModelRecord
 	(*ModelPart)(nil),             // 8: eegstream.v1.ModelPart
 	(*Promotion)(nil),             // 9: eegstream.v1.Promotion
-	(*DeadLetter)(nil),            // 10: eegstream.v1.DeadLetter
-	nil,                           // 11: eegstream.v1.Chunk.TagsEntry
-	nil,                           // 12: eegstream.v1.Origin.TagsEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Rejection)(nil),             // 10: eegstream.v1.Rejection
+	(*DeadLetter)(nil),            // 11: eegstream.v1.DeadLetter
+	nil,                           // 12: eegstream.v1.Chunk.TagsEntry
+	nil,                           // 13: eegstream.v1.Origin.TagsEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_eegstream_proto_depIdxs = []int32{
 	1,  // 0: eegstream.v1.Chunk.channels:type_name -> eegstream.v1.Channel
-	13, // 1: eegstream.v1.Chunk.start_time:type_name -> google.protobuf.Timestamp
+	14, // 1: eegstream.v1.Chunk.start_time:type_name -> google.protobuf.Timestamp
 	2,  // 2: eegstream.v1.Chunk.events:type_name -> eegstream.v1.Event
-	11, // 3: eegstream.v1.Chunk.tags:type_name -> eegstream.v1.Chunk.TagsEntry
-	13, // 4: eegstream.v1.Origin.time:type_name -> google.protobuf.Timestamp
-	12, // 5: eegstream.v1.Origin.tags:type_name -> eegstream.v1.Origin.TagsEntry
+	12, // 3: eegstream.v1.Chunk.tags:type_name -> eegstream.v1.Chunk.TagsEntry
+	14, // 4: eegstream.v1.Origin.time:type_name -> google.protobuf.Timestamp
+	13, // 5: eegstream.v1.Origin.tags:type_name -> eegstream.v1.Origin.TagsEntry
 	4,  // 6: eegstream.v1.Epoch.origin:type_name -> eegstream.v1.Origin
 	3,  // 7: eegstream.v1.Epoch.recipe:type_name -> eegstream.v1.Recipe
 	4,  // 8: eegstream.v1.Feature.origin:type_name -> eegstream.v1.Origin
 	8,  // 9: eegstream.v1.ModelRecord.part:type_name -> eegstream.v1.ModelPart
 	9,  // 10: eegstream.v1.ModelRecord.promotion:type_name -> eegstream.v1.Promotion
-	13, // 11: eegstream.v1.Promotion.time:type_name -> google.protobuf.Timestamp
-	13, // 12: eegstream.v1.DeadLetter.time:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 11: eegstream.v1.ModelRecord.rejection:type_name -> eegstream.v1.Rejection
+	14, // 12: eegstream.v1.Promotion.time:type_name -> google.protobuf.Timestamp
+	14, // 13: eegstream.v1.DeadLetter.time:type_name -> google.protobuf.Timestamp
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_eegstream_proto_init() }
@@ -1284,6 +1369,7 @@ func file_eegstream_proto_init() {
 	file_eegstream_proto_msgTypes[7].OneofWrappers = []any{
 		(*ModelRecord_Part)(nil),
 		(*ModelRecord_Promotion)(nil),
+		(*ModelRecord_Rejection)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1291,7 +1377,7 @@ func file_eegstream_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_eegstream_proto_rawDesc), len(file_eegstream_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

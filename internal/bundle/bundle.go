@@ -32,16 +32,65 @@ type Training struct {
 	Passes  int           `json:"passes"`
 	Data    Data          `json:"data"`
 	Scores  model.Report  `json:"scores"` // On the training epochs.
+	Typical Typical       `json:"typical"`
+
+	// Lineage lists the models that this one was warm-started from, its parent first.
+	Lineage []Ancestor `json:"lineage,omitempty"`
+	// Trial is how the model did on epochs that it was not trained on.
+	Trial *Trial `json:"held_out,omitempty"`
+	// Request is a digest of the settings as the user gave them.
+	Request string `json:"request,omitempty"`
+}
+
+// MaxMovement is how far a model's units may move, by default, before it needs
+// a classifier of its own.
+const MaxMovement = 0.15
+
+// An Ancestor is a model whose units this one inherited.
+type Ancestor struct {
+	ID string `json:"id"`
+	// Movement is the root mean square change of a posterior, on held-out epochs,
+	// summed over the generations between the two.
+	Movement float64 `json:"movement"`
+}
+
+// MovementFrom returns how far the units have moved since an ancestor, or false
+// if that model is neither an ancestor nor this one.
+func (b *Bundle) MovementFrom(id string) (float64, bool) {
+	for _, a := range b.Training.Lineage {
+		if a.ID == id {
+			return a.Movement, true
+		}
+	}
+	return 0, id == b.ID
+}
+
+// A Trial is a model's showing on held-out epochs, beside that of a rival: the
+// model that was current, if it reads the same tensors.
+type Trial struct {
+	Epochs int          `json:"epochs"`
+	By     string       `json:"by"` // How they were chosen.
+	Scores model.Report `json:"scores"`
+
+	Rival string `json:"rival,omitempty"`
+	// Both reconstruction errors are on the rival's scale.
+	Error      float64 `json:"error,omitempty"`
+	RivalError float64 `json:"rival_error,omitempty"`
+	// Movement is the root mean square difference between the two models'
+	// posteriors, and UnitMovement the same for each unit.
+	Movement     float64   `json:"movement,omitempty"`
+	UnitMovement []float32 `json:"unit_movement,omitempty"`
 }
 
 // Data describes a training set.
 type Data struct {
-	Epochs     int       `json:"epochs"`
-	Subjects   int       `json:"subjects"`
-	Digest     string    `json:"digest"` // Of the epochs' IDs.
-	First      time.Time `json:"first,omitzero"`
-	Last       time.Time `json:"last,omitzero"`
-	LowestRate float64   `json:"lowest_rate"` // Of its streams, before resampling.
+	Epochs     int        `json:"epochs"`
+	Subjects   int        `json:"subjects"`
+	Digest     string     `json:"digest"` // Of the epochs' IDs.
+	First      time.Time  `json:"first,omitzero"`
+	Last       time.Time  `json:"last,omitzero"`
+	LowestRate float64    `json:"lowest_rate"`       // Of its streams, before resampling.
+	Offsets    [][3]int64 `json:"offsets,omitempty"` // Partition, start and end, in the epochs topic.
 }
 
 // An Encoder turns epochs into features. It is not safe for concurrent use.
