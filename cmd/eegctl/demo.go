@@ -36,7 +36,7 @@ type demoCommand struct {
 
 func (c *demoCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Streams) (err error) {
 	d := &demo.Demo{
-		Ingest: c.Ingest, Trainer: trainer.Settings{Fit: c.Fit},
+		Ingest: c.Ingest, Trainer: trainer.Settings{Fit: c.Fit, Gate: trainer.DefaultGate(), Checkpoint: trainer.NoCheckpoint},
 		Out: streams.Out, Log: cli.Quiet(log), Progress: cli.Progress(streams.Err, cli.Quiet(log), "training"),
 	}
 	if c.Out == "-" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -141,6 +142,15 @@ func fold(t *Tensoriser, full []float32) []float32 {
 		copy(folded[(channel*frames+frameOf[column])*bins:][:bins], full[row*bins:])
 	}
 	return folded
+}
+
+var idPattern = regexp.MustCompile(`^[0-9a-f]{4,}$`)
+
+// IsID reports whether a name that could be either is an ID, or its beginning,
+// rather than a file.
+func IsID(name string) bool {
+	_, err := os.Stat(name)
+	return err != nil && idPattern.MatchString(name)
 }
 
 // Load reads a model file.

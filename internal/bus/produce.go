@@ -100,6 +100,15 @@ func (b *Bus) Produce(ctx context.Context, records ...Record) error {
 	return group.Wait()
 }
 
+// ProduceUnique is Produce for a record of the models topic that takes a new key
+// at each attempt, so that compaction never takes one copy for another.
+func (b *Bus) ProduceUnique(ctx context.Context, r Record, newKey func() []byte) error {
+	return b.retry(ctx, "writing to "+b.Name(r.Topic), func(ctx context.Context) error {
+		r.Key = newKey()
+		return b.tryBatch(ctx, 0, []Record{r})
+	})
+}
+
 // fit returns how many of the records make one batch.
 func (b *Bus) fit(records []Record) int {
 	room := b.MaxRecord(records[0].Topic) - records[0].size()
@@ -112,23 +121,24 @@ func (b *Bus) fit(records []Record) int {
 }
 
 func (b *Bus) produceBatch(ctx context.Context, partition int, records []Record) error {
-	topic := b.Name(records[0].Topic)
-	return b.retry(ctx, "writing to "+topic, func(ctx context.Context) error {
-		batch := make([]kafka.Record, len(records))
-		for i, r := range records {
-			batch[i] = kafka.Record{Key: kafka.NewBytes(r.Key), Value: kafka.NewBytes(r.Value)}
-			if r.Control {
-				batch[i].Headers = []kafka.Header{{Key: controlHeader, Value: []byte("1")}}
-			} else if !r.Sent.IsZero() {
-				batch[i].Headers = []kafka.Header{{Key: sentHeader, Value: strconv.AppendInt(nil, r.Sent.UnixMilli(), 10)}}
-			}
+	return b.retry(ctx, "writing to "+b.Name(records[0].Topic), func(ctx context.Context) error { return b.tryBatch(ctx, partition, records) })
+}
+
+func (b *Bus) tryBatch(ctx context.Context, partition int, records []Record) error {
+	batch := make([]kafka.Record, len(records))
+	for i, r := range records {
+		batch[i] = kafka.Record{Key: kafka.NewBytes(r.Key), Value: kafka.NewBytes(r.Value)}
+		if r.Control {
+			batch[i].Headers = []kafka.Header{{Key: controlHeader, Value: []byte("1")}}
+		} else if !r.Sent.IsZero() {
+			batch[i].Headers = []kafka.Header{{Key: sentHeader, Value: strconv.AppendInt(nil, r.Sent.UnixMilli(), 10)}}
 		}
-		res, err := b.client.Produce(ctx, &kafka.ProduceRequest{
-			Topic: topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(batch...),
-		})
-		if err != nil {
-			return err
-		}
-		return res.Error
+	}
+	res, err := b.client.Produce(ctx, &kafka.ProduceRequest{
+		Topic: b.Name(records[0].Topic), Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(batch...),
 	})
+	if err != nil {
+		return err
+	}
+	return res.Error
 }

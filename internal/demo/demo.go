@@ -91,10 +91,11 @@ func (d *Demo) story(ctx context.Context, start func(cli.Runner, error) error, f
 	if err := d.publish(ctx, d.Sources); err != nil {
 		return err
 	}
-	trained, err := trainer.Job{Settings: d.Trainer, Kafka: d.cfg, Log: d.Log, Progress: d.Progress}.Run(ctx)
+	result, err := trainer.Job{Settings: d.Trainer, Kafka: d.cfg, Log: d.Log, Progress: d.Progress}.Run(ctx)
 	if err != nil {
 		return err
 	}
+	trained := result.Model
 	t := trained.Training
 	d.say("trainer", "model %s from %d tensors of %d×%d×%d in %d passes", trained.ID, t.Data.Epochs,
 		trained.Model.Shape[0], trained.Model.Shape[1], trained.Model.Shape[2], t.Passes)

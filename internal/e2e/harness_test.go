@@ -84,7 +84,7 @@ type process struct {
 // test ends. Leading arguments of the form NAME=value set the environment.
 func start(t testing.TB, args ...string) *process {
 	t.Helper()
-	env := os.Environ()
+	env := append(os.Environ(), "XDG_CACHE_HOME="+binaries) // For checkpoints.
 	for ; strings.Contains(args[0], "="); args = args[1:] {
 		env = append(env, args[0])
 	}

@@ -65,7 +65,7 @@ func TestEncoderWaitsForTheTrainer(t *testing.T) {
 		t.Error("the encoder joined its group without a model")
 	}
 
-	id := strings.TrimSpace(c.run("trainer", "--passes=2", "--factors=12", "--hidden=16", "--threads=1"))
+	id := strings.TrimSpace(c.run("trainer", "--passes=2", "--factors=12", "--hidden=16", "--threads=1", "--force"))
 	file := filepath.Join(t.TempDir(), "model.safetensors")
 	c.run("trainer", "--passes=2", "--factors=12", "--hidden=16", "--out", file)
 	got := c.consume(30)

@@ -55,7 +55,7 @@ func TestMutualTLSAndSASL(t *testing.T) {
 
 		ingest, encoder := c.start(with("ingest")...), c.start(slices.Concat([]string{"EEG_SASL_PASSWORD=" + password, "encoder"}, mutual, login)...)
 		c.run(with("eegctl", "publish", dir)...)
-		c.run(with("trainer", dir, "--passes=1", "--factors=4")...)
+		c.run(with("trainer", dir, "--passes=1", "--factors=4", "--force")...)
 		c.consume(3, flags...)
 		c.run(with("eegctl", "dead", "list")...)
 
@@ -97,7 +97,7 @@ func TestWithoutTheRightToCreateTopics(t *testing.T) {
 	dir := simulated(t, "--streams=1", "--seconds=3", "--channels=4")
 	c.start(with("encoder")...)
 	c.run(with("eegctl", "publish", dir)...)
-	c.run(with("trainer", dir, "--passes=1", "--factors=4")...)
+	c.run(with("trainer", dir, "--passes=1", "--factors=4", "--force")...)
 	c.consume(3, flags...)
 }
 

@@ -3,11 +3,8 @@ package encoder
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"regexp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,8 +29,6 @@ type Settings struct {
 // that write to a topic.
 func GroupID(output bus.Topic) string { return "encoder." + string(output) }
 
-var modelID = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
-
 // A Service is one replica.
 type Service struct {
 	settings Settings
@@ -53,9 +48,9 @@ func New(settings Settings) (*Service, error) {
 		return nil, fmt.Errorf("--output %q is empty, or a topic that holds something else", settings.Output)
 	}
 	s := &Service{settings: settings, loaded: make(chan struct{})}
-	if settings.Model != "" {
+	if settings.Model != "" && !bundle.IsID(settings.Model) {
 		var err error
-		if s.file, err = bundle.Load(settings.Model); err != nil && (!errors.Is(err, os.ErrNotExist) || !modelID.MatchString(settings.Model)) {
+		if s.file, err = bundle.Load(settings.Model); err != nil {
 			return nil, err
 		}
 	}
@@ -73,21 +68,14 @@ func (s *Service) Ready() error {
 // Run works until ctx ends. Until it has a model it stays out of its group, and
 // so consumes nothing.
 func (s *Service) Run(ctx context.Context, cfg bus.Config, metrics prometheus.Registerer) error {
-	s.log, s.metrics = cfg.Logger, newMetrics(metrics)
-	topics := []bus.Topic{bus.Epochs, s.settings.Output, bus.Dead}
-	if s.file == nil {
-		topics = append(topics, bus.Models)
-	}
-	b, err := bus.Dial(ctx, cfg, topics...)
+	b, err := s.dial(ctx, cfg, metrics)
 	if err != nil {
 		return err
 	}
 	defer b.Close()
 
 	tasks, ctx := errgroup.WithContext(ctx)
-	if s.file != nil {
-		s.serve(s.file)
-	} else {
+	if s.file == nil {
 		tasks.Go(func() error { return s.follow(ctx, registry.New(b)) })
 	}
 	tasks.Go(func() error {
@@ -102,6 +90,17 @@ func (s *Service) Run(ctx context.Context, cfg bus.Config, metrics prometheus.Re
 		return s.group.Run(ctx, b, metrics)
 	})
 	return tasks.Wait()
+}
+
+func (s *Service) dial(ctx context.Context, cfg bus.Config, metrics prometheus.Registerer) (*bus.Bus, error) {
+	s.log, s.metrics = cfg.Logger, newMetrics(metrics)
+	topics := []bus.Topic{bus.Epochs, s.settings.Output, bus.Dead}
+	if s.file == nil {
+		topics = append(topics, bus.Models)
+	} else {
+		s.serve(s.file)
+	}
+	return bus.Dial(ctx, cfg, topics...)
 }
 
 func (s *Service) serve(b *bundle.Bundle) {

@@ -1,6 +1,8 @@
 package encoder
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -12,6 +14,7 @@ type metrics struct {
 	model   *prometheus.GaugeVec
 	refused prometheus.Counter
 	quality map[string]prometheus.Counter
+	drift   drift
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -23,6 +26,16 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		}),
 		quality: make(map[string]prometheus.Counter),
 	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "eeg_drift", Help: "Mean distance of recent features' scores from those of training, in deviations; about 1 on the training data.",
+	}, func() float64 {
+		mean, _ := m.drift.summary(time.Now())
+		return mean
+	})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "eeg_drifting_streams", Help: "Streams whose own mean distance is over 3."}, func() float64 {
+		_, drifting := m.drift.summary(time.Now())
+		return float64(drifting)
+	})
 	quality := with.NewCounterVec(prometheus.CounterOpts{Name: "eeg_flagged_features_total", Help: "Features with a quality flag."}, []string{"flag"})
 	for _, flag := range []string{schema.Flat, schema.Clipped, schema.Extreme, schema.Implausible, schema.LineNoise, schema.NonFinite, schema.Interpolated} {
 		m.quality[flag] = quality.WithLabelValues(flag)
@@ -31,6 +44,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 }
 
 func (m *metrics) serving(b *bundle.Bundle) {
+	m.drift.reset()
 	m.model.Reset()
 	m.model.WithLabelValues(b.ID).Set(1)
 }

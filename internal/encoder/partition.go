@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -49,6 +50,9 @@ func (p *partition) Process(ctx context.Context, r bus.Record, out *bus.Output) 
 		}
 	}
 	p.metrics.observe(f)
+	if p.metrics.drift.observe(e.Origin.Stream, p.encoder.Training.Typical.Distance(f), time.Now()) {
+		p.log.Warn("a stream is unlike the training data; check its device, or retrain", "stream", e.Origin.Stream, "model", f.Model)
+	}
 	value, err := p.marshal(f)
 	if err != nil {
 		return err

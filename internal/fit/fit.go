@@ -18,42 +18,47 @@ type Run struct {
 	Spool   *Spool
 	Entries []*Entry
 	Log     *slog.Logger
-	// Progress, if not nil, hears how many tensors of all passes are done.
+
+	// The rest is optional.
+
+	// Parent gives a warm start: its parameters, scaling, channels and recipe.
+	Parent *bundle.Bundle
+	// Resume is a trainer's state, as Save was given it in an equal run.
+	Resume []byte
+	// Save is called after each pass.
+	Save func(*model.Trainer, model.Report) error
+	// Progress hears how many tensors of all passes are done.
 	Progress func(done, total int)
+}
+
+// Input returns how a run's epochs become tensors; it is unscaled unless it is
+// the parent's.
+func (r Run) Input() (bundle.Input, error) {
+	if r.Parent != nil {
+		return r.Parent.Input, nil
+	}
+	return r.TensorSettings.Input(FormsOf(r.Entries))
 }
 
 // Fit trains a model.
 func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
-	input, err := r.Input(FormsOf(r.Entries))
+	request := r.Digest()
+	input, err := r.Input()
+	if err == nil && r.Parent != nil {
+		r.Settings, err = r.warm(r.Parent)
+	}
+	if err == nil {
+		r.Entries, err = Readable(r.Entries, input, r.Log)
+	}
 	if err != nil {
 		return nil, err
 	}
-	entries, err := Readable(r.Entries, input, r.Log)
+	m, data, err := r.start(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	tensoriser, err := input.NewTensoriser()
-	if err != nil {
-		return nil, err
-	}
-	m, err := model.New(r.sized(tensoriser.ModelConfig()), r.Seed)
-	if err != nil {
-		return nil, err
-	}
-	data, err := NewTensors(r.Spool, entries, input, int64(r.MaxMemory)/2)
-	if err != nil {
-		return nil, err
-	}
-	if input.Scaling, err = data.Standardise(ctx); err != nil {
-		return nil, err
-	}
-	if r.paper() {
-		if err := m.MatchMoments(data, r.Seed); err != nil {
-			return nil, err
-		}
-	}
-	b := &bundle.Bundle{Input: input, Training: bundle.Training{Options: r.options(), Passes: r.passes(), Data: describe(entries)}}
-	r.Log.Info("training", "epochs", len(entries), "subjects", b.Training.Data.Subjects, "shape", m.Shape, "passes", r.passes())
+	b := &bundle.Bundle{Input: data.input, Training: bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request}}
+	r.Log.Info("training", "epochs", len(r.Entries), "subjects", b.Training.Data.Subjects, "shape", m.Shape, "passes", r.passes(), "warm", r.Parent != nil)
 	if b.Model, err = r.train(ctx, m, data); err != nil {
 		return nil, err
 	}
@@ -61,13 +66,61 @@ func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
 		return nil, err
 	}
 	r.report(b.Training.Scores)
-	return b, nil
+	b.Training.Typical, err = typical(b.Model, data)
+	return b, err
+}
+
+// start returns the model before training, and the scaled tensors.
+func (r Run) start(ctx context.Context, input bundle.Input) (*model.Model, *Tensors, error) {
+	tensoriser, err := input.NewTensoriser()
+	if err != nil {
+		return nil, nil, err
+	}
+	var m *model.Model
+	if r.Parent != nil {
+		m = r.Parent.Model
+	} else if m, err = model.New(r.sized(tensoriser.ModelConfig()), r.Seed); err != nil {
+		return nil, nil, err
+	}
+	cache, err := r.cacheBytes(m)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := NewTensors(r.Spool, r.Entries, input, cache)
+	if err != nil || r.Parent != nil {
+		return m, data, err
+	}
+	if _, err = data.Standardise(ctx); err == nil && r.paper() {
+		err = m.MatchMoments(data, r.Seed)
+	}
+	return m, data, err
+}
+
+// cacheBytes returns how much of the memory allowed is left for tensors.
+func (r Run) cacheBytes(m *model.Model) (int64, error) {
+	const (
+		process  = 96 << 20 // The program, Kafka's buffers and the collector's least slack.
+		perEntry = 600
+		copies   = 24 // Of the visible bias: gradients, optimiser state, undo and checkpoints.
+	)
+	needed := process + perEntry*int64(len(r.Spool.sample.ids)) + 4*(copies*int64(len(m.VisibleBias))+int64(r.options().Batch)*int64(m.InputLen()))
+	if needed > int64(r.MaxMemory) {
+		return 0, fmt.Errorf("training needs about %v, more than --max-memory %v; raise it, or lower --batch or --max-epochs", Bytes(needed), r.MaxMemory)
+	}
+	return (int64(r.MaxMemory) - needed) / 4 * 3, nil // The rest lets the collector run seldom.
 }
 
 func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model.Model, error) {
 	trainer, err := model.NewTrainer(m, r.options())
 	if err != nil {
 		return nil, err
+	}
+	if r.Resume != nil {
+		if err := trainer.UnmarshalBinary(r.Resume); err != nil {
+			r.Log.Warn("the checkpoint is unusable; starting again", "error", err)
+		} else {
+			r.Log.Info("resuming from a checkpoint", "passes_done", trainer.Passes())
+		}
 	}
 	for trainer.Passes() < r.passes() {
 		began, before := time.Now(), trainer.Passes()*data.Len()
@@ -80,6 +133,11 @@ func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model
 			return nil, fmt.Errorf("pass %d: %w", trainer.Passes()+1, err)
 		}
 		r.Log.Debug("pass", "pass", trainer.Passes(), "took", time.Since(began), "reconstruction_error", report.ReconstructionError)
+		if r.Save != nil {
+			if err := r.Save(trainer, report); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return trainer.Model(), nil
 }
@@ -88,15 +146,31 @@ func (r Run) report(scores model.Report) {
 	r.Log.Info("trained", "reconstruction_error", fmt.Sprintf("%.4f", scores.ReconstructionError),
 		"saturated", fmt.Sprintf("%.1f%%", 100*scores.Saturated), "dead", fmt.Sprintf("%.1f%%", 100*scores.Dead))
 	if scores.Collapsed() {
-		r.Log.Warn("the posteriors have collapsed, and make poor features; raise --sigma or lower --learning-rate")
+		r.Log.Warn("the posteriors have collapsed, and make poor features; if they are saturated raise --sigma, and if dead lower it or train longer")
 	}
 }
 
-func describe(entries []*Entry) bundle.Data {
-	d := bundle.Data{Epochs: len(entries), LowestRate: entries[0].SourceRate}
-	subjects, digest := make(map[string]bool), sha256.New()
+// typical summarises the scores of up to a thousand tensors, spread evenly.
+func typical(m *model.Model, data model.Data) (bundle.Typical, error) {
+	n := min(data.Len(), 1000)
+	evaluator, posteriors, buf := model.NewEvaluator(m), make([]float32, m.Hidden), make([]float32, m.InputLen())
+	errs, energies := make([]float64, n), make([]float64, n)
+	for i := range n {
+		tensor, err := data.Tensor(i*data.Len()/n, buf)
+		if err != nil {
+			return bundle.Typical{}, err
+		}
+		score := evaluator.Score(posteriors, tensor)
+		errs[i], energies[i] = score.ReconstructionError, score.FreeEnergy
+	}
+	return bundle.NewTypical(errs, energies), nil
+}
+
+// Describe summarises a set of epochs that is not empty.
+func Describe(entries []*Entry) bundle.Data {
+	d := bundle.Data{Epochs: len(entries), Subjects: len(bySubject(entries)), LowestRate: entries[0].SourceRate}
+	digest := sha256.New()
 	for _, e := range entries {
-		subjects[e.Subject] = true
 		fmt.Fprintln(digest, e.ID)
 		d.LowestRate = min(d.LowestRate, e.SourceRate)
 		if !e.Time.IsZero() && (d.First.IsZero() || e.Time.Before(d.First)) {
@@ -106,6 +180,6 @@ func describe(entries []*Entry) bundle.Data {
 			d.Last = e.Time
 		}
 	}
-	d.Subjects, d.Digest = len(subjects), hex.EncodeToString(digest.Sum(nil)[:16])
+	d.Digest = hex.EncodeToString(digest.Sum(nil)[:16])
 	return d
 }

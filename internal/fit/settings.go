@@ -2,12 +2,16 @@ package fit
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/model"
 	"github.com/eegstream/eegstream/schema"
 	"github.com/eegstream/eegstream/stft"
@@ -36,13 +40,13 @@ func (s TensorSettings) config() stft.Config {
 // preset's value.
 type Settings struct {
 	Preset        string          `help:"Starting point for the other settings: default, or paper (σ = 1, the bounded step, moment matching, 100 passes)." enum:"default,paper" default:"default"`
-	Passes        *int            `help:"Scans of the data (default: 15)." placeholder:"N"`
+	Passes        *int            `help:"Scans of the data (default: 15, or 5 from a warm start)." placeholder:"N"`
 	Seed          uint64          `help:"Seed of the weights, the order of the data and every draw." default:"1"`
 	Factors       int             `help:"Factors, F (default: 100)." placeholder:"N"`
 	Hidden        int             `help:"Hidden units, K (default: 200)." placeholder:"N"`
 	Sigma         float32         `help:"Deviation of the visible units, σ (default: 16)." placeholder:"X"`
 	Optimiser     model.Optimiser `help:"adam, or the paper's bounded step (default: adam)." placeholder:"NAME"`
-	LearningRate  float64         `help:"Learning rate (default: 0.01)." placeholder:"X"`
+	LearningRate  float64         `help:"Learning rate (default: 0.01, or 0.001 from a warm start)." placeholder:"X"`
 	RateDecay     float64         `help:"Multiplies the learning rate after each pass." placeholder:"X"`
 	WeightDecay   float64         `help:"Penalty on the squared factors." placeholder:"X"`
 	Batch         int             `help:"Tensors per update (default: 50)." placeholder:"N"`
@@ -51,10 +55,12 @@ type Settings struct {
 
 	TensorSettings `embed:""`
 
-	SkipFlags []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"clipped,extreme,implausible" placeholder:"FLAG"`
-	Threads   int      `help:"Threads; the model does not depend on it (default: all processors)." placeholder:"N"`
-	MaxMemory Bytes    `help:"Memory to stay within. Tensors that do not fit are rebuilt from the spool at each pass." default:"2GB" placeholder:"SIZE"`
-	SpoolDir  string   `help:"Folder for the temporary copy of the epochs (default: the system's)." placeholder:"DIR"`
+	SkipFlags     []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"clipped,extreme,implausible" placeholder:"FLAG"`
+	MaxEpochs     int      `help:"Epochs to keep at most. Beyond it every subject gets the same cap; 0 is no limit." default:"200000"`
+	MaxPerSubject int      `help:"Epochs to keep of one subject at most (default: no limit)." placeholder:"N"`
+	Threads       int      `help:"Threads; the model does not depend on it (default: all processors)." placeholder:"N"`
+	MaxMemory     Bytes    `help:"Memory to stay within. Tensors that do not fit are rebuilt from the spool at each pass." default:"2GB" placeholder:"SIZE"`
+	SpoolDir      string   `help:"Folder for the temporary copy of the epochs (default: the system's)." placeholder:"DIR"`
 }
 
 // Bytes is a size that a flag gives as, say, 512MB or 2GiB.
@@ -74,8 +80,8 @@ func (b Bytes) String() string { return humanize.Bytes(uint64(b)) }
 
 // Validate refuses what is sure to fail, before any data is read.
 func (s Settings) Validate() error {
-	if s.passes() < 0 {
-		return errors.New("--passes cannot be negative")
+	if s.passes() < 0 || s.MaxEpochs < 0 || s.MaxPerSubject < 0 {
+		return errors.New("--passes, --max-epochs and --max-per-subject cannot be negative")
 	}
 	known := []string{"none", schema.Flat, schema.Clipped, schema.Extreme, schema.Implausible, schema.LineNoise, schema.NonFinite}
 	for _, flag := range s.SkipFlags {
@@ -89,6 +95,40 @@ func (s Settings) Validate() error {
 	}
 	return errors.Join(err, s.config().Validate())
 }
+
+// Digest identifies the settings that shape a model.
+func (s Settings) Digest() string {
+	s.Threads, s.MaxMemory, s.SpoolDir = 0, 0, ""
+	text, _ := json.Marshal(s) // Validate has refused NaN.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// warm returns the settings for going on from a parent. Small, few steps keep
+// its units where they are.
+func (s Settings) warm(parent *bundle.Bundle) (Settings, error) {
+	passes, m, c := 5, parent.Model, parent.STFT
+	s.Passes, s.LearningRate = cmp.Or(s.Passes, &passes), cmp.Or(s.LearningRate, 0.001)
+	for flag, conflict := range map[string]bool{
+		"factors": differs(s.Factors, m.Factors), "hidden": differs(s.Hidden, m.Hidden), "sigma": differs(s.Sigma, m.Sigma),
+		"window": differs(s.Window, c.Window), "hop": differs(s.Hop, c.Hop), "fft": differs(s.FFT, c.FFT),
+		"bins": differs(s.Bins, c.Bins), "columns": differs(s.Columns, c.Columns), "scale": differs(s.Scale, c.Scale),
+	} {
+		if conflict {
+			return s, fmt.Errorf("a warm start inherits --%s from model %s, which has another; leave it out, or add --cold", flag, parent.ID)
+		}
+	}
+	if s.Montage == "" || s.Montage == sharedMontage {
+		return s, nil
+	}
+	channels, err := montageNamed(s.Montage)
+	if err == nil && len(difference(channels, parent.Channels))+len(difference(parent.Channels, channels)) > 0 {
+		err = fmt.Errorf("a warm start inherits the channels of model %s, which are not those of --montage; leave it out, or add --cold", parent.ID)
+	}
+	return s, err
+}
+
+func differs[T comparable](given, inherited T) bool { return cmp.Or(given, inherited) != inherited }
 
 func (s Settings) paper() bool { return s.Preset == "paper" }
 

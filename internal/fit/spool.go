@@ -32,30 +32,37 @@ func (e *Entry) outline() *schema.Epoch {
 	return &schema.Epoch{Recipe: e.form.recipe, Channels: e.form.channels, BadChannels: e.bad}
 }
 
+// slotBytes is the unit of room in a spool, so that one epoch can take over
+// another's although their names differ in length.
+const slotBytes = 512
+
 // A Spool keeps epochs in a temporary file, which takes a fifth of the room that
 // their folded tensors would. Reading is safe for concurrent use; adding is not.
 type Spool struct {
-	skip    []string
-	file    *os.File
-	size    int64
-	buffer  []byte
-	entries map[string]*Entry
-	forms   Forms
+	skip   []string
+	file   *os.File
+	size   int64
+	free   map[int64][]int64 // Offsets, by size in slots.
+	buffer []byte
+	forms  Forms
+	sample sample
 
-	repeats, unusable int
-	flagged           map[string]int
+	repeats int
+	flagged map[string]int
 }
 
-// NewSpool returns a spool in dir, or in the system's temporary folder. It leaves
-// out epochs that have any of the quality flags in skip.
-func NewSpool(dir string, skip []string) (*Spool, error) {
-	file, err := os.CreateTemp(dir, "eegstream-spool-")
+// NewSpool returns an empty spool.
+func (s Settings) NewSpool() (*Spool, error) {
+	file, err := os.CreateTemp(s.SpoolDir, "eegstream-spool-")
 	if err != nil {
 		return nil, fmt.Errorf("making the spool: %w; set --spool-dir", err)
 	}
 	// Where an open file can be removed, even a kill then leaves no EEG behind.
 	_ = os.Remove(file.Name())
-	return &Spool{skip: skip, file: file, entries: make(map[string]*Entry), flagged: make(map[string]int)}, nil
+	return &Spool{
+		skip: append([]string{schema.NonFinite}, s.SkipFlags...), file: file, free: make(map[int64][]int64),
+		sample: newSample(s.MaxEpochs, s.MaxPerSubject), flagged: make(map[string]int),
+	}, nil
 }
 
 // Close deletes the spool.
@@ -67,51 +74,62 @@ func (s *Spool) Close() error {
 	return err
 }
 
-// Add stores a valid epoch, unless it is a repeat or unusable.
+// Add stores a valid epoch, unless it is a repeat, unusable or beyond the caps.
 func (s *Spool) Add(e *schema.Epoch) error {
-	if _, seen := s.entries[e.Id]; seen {
+	if k := slices.IndexFunc(e.Quality, func(flag string) bool { return slices.Contains(s.skip, flag) }); k >= 0 {
+		s.flagged[e.Quality[k]]++
+		return nil
+	} else if len(e.BadChannels) == len(e.Channels) {
+		s.flagged[schema.Flat]++
+		return nil
+	}
+	o := e.Origin
+	entry := &Entry{ID: e.Id, Stream: o.Stream, Subject: cmp.Or(o.Subject, o.Stream), Onset: o.Onset, SourceRate: o.SourceRate, bad: e.BadChannels}
+	if s.sample.has(entry) {
 		s.repeats++
 		return nil
 	}
-	s.entries[e.Id] = nil
-	k := slices.IndexFunc(e.Quality, func(flag string) bool { return flag == schema.NonFinite || slices.Contains(s.skip, flag) })
-	if k >= 0 || len(e.BadChannels) == len(e.Channels) {
-		s.unusable++
-		if k >= 0 {
-			s.flagged[e.Quality[k]]++
-		} else {
-			s.flagged[schema.Flat]++
-		}
+	if !s.sample.add(entry, s.release) {
 		return nil
-	}
-	var err error
-	if s.buffer, err = (proto.MarshalOptions{}).MarshalAppend(s.buffer[:0], e); err == nil {
-		_, err = s.file.WriteAt(s.buffer, s.size)
-	}
-	if err != nil {
-		return fmt.Errorf("spooling epochs: %w; set --spool-dir to a disk with room", err)
-	}
-	o := e.Origin
-	entry := &Entry{
-		ID: e.Id, Stream: o.Stream, Subject: cmp.Or(o.Subject, o.Stream), Onset: o.Onset, SourceRate: o.SourceRate,
-		form: s.forms.Add(e), bad: e.BadChannels, offset: s.size, size: int64(len(s.buffer)),
 	}
 	if o.Time != nil {
 		entry.Time = o.Time.AsTime()
 	}
-	s.entries[e.Id] = entry
-	s.size += entry.size
+	var err error
+	if s.buffer, err = (proto.MarshalOptions{}).MarshalAppend(s.buffer[:0], e); err != nil {
+		return err
+	}
+	entry.form, entry.size = s.forms.Add(e), int64(len(s.buffer))
+	entry.offset = s.reserve(entry.slots())
+	if _, err := s.file.WriteAt(s.buffer, entry.offset); err != nil {
+		return fmt.Errorf("spooling epochs: %w; set --spool-dir to a disk with room, or lower --max-epochs", err)
+	}
 	return nil
 }
 
-// Entries returns the usable epochs, in an order that does not depend on the
-// order in which they were added.
+func (e *Entry) slots() int64 { return (e.size + slotBytes - 1) / slotBytes }
+
+func (s *Spool) reserve(slots int64) (offset int64) {
+	if free := s.free[slots]; len(free) > 0 {
+		offset, s.free[slots] = free[len(free)-1], free[:len(free)-1]
+		return offset
+	}
+	offset, s.size = s.size, s.size+slots*slotBytes
+	return offset
+}
+
+func (s *Spool) release(e *Entry) {
+	if e.size > 0 {
+		s.free[e.slots()] = append(s.free[e.slots()], e.offset)
+	}
+}
+
+// Entries returns the epochs that were kept, in an order that does not depend on
+// the order in which they were added.
 func (s *Spool) Entries() []*Entry {
-	entries := slices.DeleteFunc(slices.Collect(maps.Values(s.entries)), func(e *Entry) bool { return e == nil })
-	slices.SortFunc(entries, func(a, b *Entry) int {
+	return slices.SortedFunc(s.sample.all(), func(a, b *Entry) int {
 		return cmp.Or(cmp.Compare(a.Stream, b.Stream), cmp.Compare(a.Onset, b.Onset), cmp.Compare(a.ID, b.ID))
 	})
-	return entries
 }
 
 // Read returns a spooled epoch. It uses *buffer, which it grows as needed.
@@ -126,13 +144,17 @@ func (s *Spool) Read(entry *Entry, buffer *[]byte) (*schema.Epoch, error) {
 
 // Summary says how many epochs are usable, and why the rest are not.
 func (s *Spool) Summary() string {
-	summary := fmt.Sprintf("%d usable epochs", len(s.entries)-s.unusable)
-	if s.unusable > 0 {
-		var reasons []string
-		for _, flag := range slices.Sorted(maps.Keys(s.flagged)) {
-			reasons = append(reasons, fmt.Sprintf("%d %s", s.flagged[flag], flag))
-		}
-		summary += fmt.Sprintf("; %d left out as unusable (%s; see --skip-flags)", s.unusable, strings.Join(reasons, ", "))
+	summary := fmt.Sprintf("%d usable epochs", len(s.sample.ids))
+	var reasons []string
+	unusable := 0
+	for _, flag := range slices.Sorted(maps.Keys(s.flagged)) {
+		reasons, unusable = append(reasons, fmt.Sprintf("%d %s", s.flagged[flag], flag)), unusable+s.flagged[flag]
+	}
+	if unusable > 0 {
+		summary += fmt.Sprintf("; %d left out as unusable (%s; see --skip-flags)", unusable, strings.Join(reasons, ", "))
+	}
+	if s.sample.dropped > 0 {
+		summary += fmt.Sprintf("; %d beyond the cap of %d per subject (see --max-epochs)", s.sample.dropped, s.sample.quota)
 	}
 	if s.repeats > 0 {
 		summary += fmt.Sprintf("; %d repeats dropped", s.repeats)

@@ -121,18 +121,56 @@ func (r *Registry) Pull(ctx context.Context, s *State, id string) (*bundle.Bundl
 // Promote makes a model current, if predecessor still is. Otherwise it returns
 // ErrSuperseded.
 func (r *Registry) Promote(ctx context.Context, id, predecessor, reason string) error {
-	key := "promotion/" + rand.Text()
-	promotion := &schema.Promotion{Model: id, Predecessor: predecessor, Time: timestamppb.Now(), Reason: reason}
-	written, err := record(key, &schema.ModelRecord{Kind: &schema.ModelRecord_Promotion{Promotion: promotion}})
-	if err == nil {
-		err = r.bus.Produce(ctx, written)
+	return r.promote(ctx, &schema.Promotion{Model: id, Predecessor: predecessor, Reason: reason})
+}
+
+// Rollback undoes the latest promotion of a state, and returns the model restored.
+func (r *Registry) Rollback(ctx context.Context, s *State) (string, error) {
+	id := s.Previous()
+	if id == "" {
+		return "", errors.New("there is no earlier model to go back to")
 	}
+	if _, _, err := r.Pull(ctx, s, id); err != nil {
+		return "", err
+	}
+	return id, r.promote(ctx, &schema.Promotion{Model: id, Predecessor: s.Current(), Reason: "rollback", Rollback: true})
+}
+
+func (r *Registry) promote(ctx context.Context, p *schema.Promotion) error {
+	p.Time = timestamppb.Now()
+	written, err := record("", &schema.ModelRecord{Kind: &schema.ModelRecord_Promotion{Promotion: p}})
 	if err != nil {
 		return err
 	}
+	// Each attempt has a key of its own. Were a retry to reuse one, compaction
+	// would move the promotion to the later place, and could change who won.
+	newKey := func() []byte { return []byte("promotion/" + rand.Text()) }
+	if err := r.bus.ProduceUnique(ctx, written, newKey); err != nil {
+		return err
+	}
 	s, err := r.State(ctx)
-	if err == nil && !s.promoted[key] {
+	if err == nil && s.Current() != p.Model && !slices.ContainsFunc(s.History, func(h *schema.Promotion) bool { return proto.Equal(h, p) }) {
 		err = fmt.Errorf("%w: %s is current", ErrSuperseded, s.Current())
 	}
 	return err
+}
+
+// Reject records why a stored model was not promoted.
+func (r *Registry) Reject(ctx context.Context, id, reason string) error {
+	written, err := record(rejectionKey(id), &schema.ModelRecord{Kind: &schema.ModelRecord_Rejection{Rejection: &schema.Rejection{Model: id, Reason: reason}}})
+	if err != nil {
+		return err
+	}
+	return r.bus.Produce(ctx, written)
+}
+
+func rejectionKey(id string) string { return "rejection/" + id }
+
+// Delete removes a model. Its promotions stay in the history.
+func (r *Registry) Delete(ctx context.Context, m *Stored) error {
+	tombstones := []bus.Record{{Topic: bus.Models, Key: []byte(rejectionKey(m.ID))}}
+	for index := range m.offsets {
+		tombstones = append(tombstones, bus.Record{Topic: bus.Models, Key: []byte(partKey(m.ID, index))})
+	}
+	return r.bus.Produce(ctx, tombstones...)
 }

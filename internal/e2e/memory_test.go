@@ -90,3 +90,20 @@ func BenchmarkEncodeMemory(b *testing.B) {
 func (p *process) peakMegabytes() float64 {
 	return float64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
 }
+
+// BenchmarkTrainerMemory trains under --max-memory 1GB on as many 64-channel
+// epochs as the full UCI set has, and on ten times as many. It needs 11 GB of disk.
+func BenchmarkTrainerMemory(b *testing.B) {
+	var perTensor []float64
+	for _, subjects := range []int{110, 1100} {
+		dir := simulated(b, fmt.Sprint("--streams=", subjects), "--seconds=100")
+		p := start(b, "trainer", dir, "--max-memory=1GB", "--passes=1", "--log-level=debug", "--out", dir+"/model")
+		<-p.exited
+		pass := must(time.ParseDuration(p.await(`msg=pass .*took=(\S+)`)))
+		mention(b, p.stderr.String(), fmt.Sprint("epochs=", 100*subjects), "written")
+		perTensor = append(perTensor, pass.Seconds()/float64(100*subjects))
+		b.ReportMetric(p.peakMegabytes(), fmt.Sprintf("MB-%d", 100*subjects))
+		b.ReportMetric(pass.Seconds(), fmt.Sprintf("s/pass-%d", 100*subjects))
+	}
+	b.ReportMetric(perTensor[1]/perTensor[0], "per-tensor-large/small")
+}
