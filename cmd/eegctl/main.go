@@ -18,6 +18,7 @@ type command struct {
 	Inspect  inspectCommand  `cmd:"" help:"Show what recordings hold, and how they will be read."`
 	Encode   encodeCommand   `cmd:"" help:"Compute the features of recordings, without Kafka."`
 	Tensors  tensorsCommand  `cmd:"" help:"Write the tensors of recordings."`
+	Models   modelsCommand   `cmd:"" help:"Work with the registry of models."`
 	Dead     deadCommand     `cmd:"" help:"Show the records that could not be used, or send them again."`
 
 	cli.Common

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,4 +94,15 @@ func TestSlowRecordingIsWarnedOf(t *testing.T) {
 	p := start(t, "eegctl", "encode", simulated(t, "--streams=1", "--seconds=3", "--channels=8", "--rate=160"), "--model", model)
 	p.wait()
 	mention(t, p.stderr.String(), "160 Hz", "leakage")
+}
+
+func TestStatedUnitBeatsTheAssumedOne(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "rest.csv")
+	check(t, os.WriteFile(file, []byte("Cz\n1000\n7000\n4000\n"), 0o600))
+	var got struct{ Channels []struct{ Mean float64 } }
+	check(t, json.Unmarshal([]byte(run(t, "eegctl", "inspect", file, "--rate=100", "--json", "--unit=nV")), &got))
+	if mean := got.Channels[0].Mean; math.Abs(mean-4) > 1e-5 {
+		t.Errorf("4,000 nV is %v µV", mean)
+	}
 }

@@ -292,7 +292,7 @@ func TestDriftFollowsGainAndNoise(t *testing.T) {
 		before := encoder.metric("eeg_drifting_streams")
 		for range 10 {
 			streams++
-			check(t, must(simulate.New(streams, simulate.Options{Channels: 8, Seed: 77})).Chunks(60*256, 2560, func(chunk *schema.Chunk) error {
+			check(t, must(simulate.New(streams-1, simulate.Options{Channels: 8, Seed: 77})).Chunks(60*256, 2560, func(chunk *schema.Chunk) error {
 				samples := schema.UnpackSamples(nil, chunk.Samples)
 				for k, v := range samples {
 					samples[k] = float32(gain*float64(v) + noise*rng.NormFloat64())

@@ -51,6 +51,8 @@ type Format struct {
 type Options struct {
 	Rate     float64  `help:"Samples per second of tables and arrays that do not state it." placeholder:"HZ"`
 	Channels []string `help:"Labels, in the file's order, of tables and arrays that have none." placeholder:"LABEL"`
+	// UnitGiven says that the user has stated a unit for channels that have none.
+	UnitGiven bool `kong:"-"`
 }
 
 // A Reader is an opened recording.

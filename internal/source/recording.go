@@ -101,7 +101,9 @@ func (s *Set) identify(file recording.File, path string) (*Recording, error) {
 
 // open opens a file as its sidecars, which may be nil, and the options describe it.
 func (s *Set) open(format recording.Format, file recording.File, sidecars *bids.Sidecars) (recording.Reader, error) {
-	reader, err := format.Open(file, s.opts.Format)
+	opts := s.opts.Format
+	opts.UnitGiven = s.opts.Unit != ""
+	reader, err := format.Open(file, opts)
 	if err == nil && sidecars != nil {
 		reader, err = sidecars.Apply(reader)
 	}

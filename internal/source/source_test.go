@@ -222,7 +222,7 @@ func TestWalk(t *testing.T) {
 	if got := strings.Join(read, " "); got != "1unit:0 rest:16 rest:24 d:16" {
 		t.Errorf("read %s", got)
 	}
-	for _, want := range []string{"3 recordings", "zeros.txt: no header row", "0cut.edf: the header", "1unit.edf: channel", "copy of", "x.rd.000", "absent.edf"} {
+	for _, want := range []string{"2 recordings", "0cut.edf: the header", "1unit.edf: channel", "copy of", "x.rd.000", "absent.edf"} {
 		if !strings.Contains(fmt.Sprint(err, &logged), want) {
 			t.Errorf("%q is in neither %v nor %s", want, err, &logged)
 		}

@@ -32,8 +32,9 @@ func holdsFeatures(f recording.File) bool {
 }
 
 type reader struct {
-	header recording.Header
-	file   recording.File
+	unitGiven bool
+	header    recording.Header
+	file      recording.File
 	*array
 	trials, channels, samples int64
 	interleaved               bool // Within a trial, the file has each sample's channels together.
@@ -51,6 +52,7 @@ func open(f recording.File, opts recording.Options) (recording.Reader, error) {
 	if r.array, err = readHeader(c); err != nil {
 		return nil, err
 	}
+	r.unitGiven = opts.UnitGiven
 	if err := r.orient(opts); err != nil {
 		return nil, err
 	}
@@ -140,6 +142,8 @@ func (r *reader) assumeUnit() error {
 	if !errors.Is(cmp.Or(err, enough), enough) {
 		return err
 	}
-	table.AssumeMicrovolts(&r.header, spans)
+	if !r.unitGiven {
+		table.AssumeMicrovolts(&r.header, spans)
+	}
 	return nil
 }

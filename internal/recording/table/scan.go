@@ -73,7 +73,9 @@ func (r *reader) scan() error {
 	s.repeats.warn(h, "the index column repeats; the rows are kept")
 	s.nonFinite.warn(h, "a sample is NaN or infinite")
 	s.clock.warn(h, l.rate)
-	AssumeMicrovolts(h, s.spans)
+	if !r.unitGiven {
+		AssumeMicrovolts(h, s.spans)
+	}
 	return nil
 }
 

@@ -44,6 +44,8 @@ func sniff(f recording.File, _ []byte) bool {
 		return true
 	case len(t.data) == 0 && len(t.titles) > 0:
 		return false
+	case t.names == nil && len(t.data) > 0 && t.data[0].Width() == 1 && ascends(t.data):
+		return false // A list of onsets or numbers, not a channel.
 	case t.names == nil:
 		return len(t.data) > 1 && len(t.titles) < len(t.data) && t.data[0].Width() == t.data[1].Width()
 	}
@@ -66,11 +68,21 @@ func sniff(f recording.File, _ []byte) bool {
 	return electrodes > 0 || len(t.data) > 1 && !slices.ContainsFunc(t.data[0].Cells, isWord)
 }
 
+func ascends(rows []delimited.Row) bool {
+	return slices.IsSortedFunc(rows, func(a, b delimited.Row) int {
+		x, _ := delimited.Number(a.Cell(0))
+		y, _ := delimited.Number(b.Cell(0))
+		return cmp.Compare(x, y)
+	})
+}
+
 type reader struct {
 	header  recording.Header
 	file    recording.File
 	layout  *layout
 	runRows []int64
+
+	unitGiven bool
 }
 
 func (r *reader) Header() *recording.Header { return &r.header }
@@ -81,6 +93,7 @@ func open(f recording.File, opts recording.Options) (recording.Reader, error) {
 		return nil, err
 	}
 	r := &reader{file: f}
+	r.unitGiven = opts.UnitGiven
 	if r.layout, err = newLayout(t, opts, &r.header); err != nil {
 		return nil, err
 	}
