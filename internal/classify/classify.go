@@ -1,0 +1,63 @@
+// Package classify fits classifiers to rows of numbers: the paper's nearest
+// neighbour by cosine, and regularised logistic regression. Classes are indices
+// from 0. The same input always gives the same classifier.
+package classify
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A Classifier is safe for concurrent use.
+type Classifier interface {
+	// Probabilities returns, for each row, the probability of each class. A row's
+	// result does not depend on the others. It panics unless rows have Width values.
+	Probabilities(rows [][]float32) [][]float64
+	// Width returns the number of values in a row.
+	Width() int
+}
+
+// Best returns the likeliest class, or the first of those that tie.
+func Best[T float32 | float64](probabilities []T) int {
+	return slices.Index(probabilities, slices.Max(probabilities))
+}
+
+// check refuses a training set that cannot be fitted. A class may be absent, as
+// in a fold, provided that two are present.
+func check(rows [][]float32, labels []int, classes int) error {
+	if len(rows) == 0 || len(rows[0]) == 0 || len(rows) != len(labels) {
+		return fmt.Errorf("fitting needs rows of values and a label for each, but has %d rows and %d labels", len(rows), len(labels))
+	}
+	for i, row := range rows {
+		if len(row) != len(rows[0]) {
+			return fmt.Errorf("row %d has %d values, but the first has %d", i, len(row), len(rows[0]))
+		}
+		if labels[i] < 0 || labels[i] >= classes {
+			return fmt.Errorf("row %d has class %d, which is not one of %d", i, labels[i], classes)
+		}
+		if norm := squaredNorm(row); math.IsNaN(norm) || math.IsInf(norm, 0) {
+			return fmt.Errorf("row %d has a value that is not finite", i)
+		}
+	}
+	if slices.Min(labels) == slices.Max(labels) {
+		return errors.New("every row has the same class; fitting needs two or more")
+	}
+	return nil
+}
+
+func checkWidth(rows [][]float32, width int) {
+	for _, row := range rows {
+		if len(row) != width {
+			panic(fmt.Sprintf("classify: a row of %d values for a classifier of %d", len(row), width))
+		}
+	}
+}
+
+func squaredNorm(row []float32) (sum float64) {
+	for _, v := range row {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
