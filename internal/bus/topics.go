@@ -23,6 +23,8 @@ const (
 	Features Topic = "features"
 	Models   Topic = "models"
 	Dead     Topic = "dead"
+
+	Predictions Topic = "predictions"
 )
 
 const (
