@@ -87,7 +87,7 @@ func ofOneModel(features []*schema.Feature, prefix string) ([]*schema.Feature, e
 }
 
 // streamHash ends the ID of a stream that was read from a file.
-var streamHash = regexp.MustCompile(`-[0-9a-f]{8}$`)
+var streamHash = regexp.MustCompile(`-[0-9a-f]{12}$`)
 
 // A Labeller labels features from a table. It is not safe for concurrent use.
 type Labeller struct {
