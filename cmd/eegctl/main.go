@@ -19,6 +19,7 @@ type command struct {
 	Encode   encodeCommand   `cmd:"" help:"Compute the features of recordings, without Kafka."`
 	Tensors  tensorsCommand  `cmd:"" help:"Write the tensors of recordings."`
 	Models   modelsCommand   `cmd:"" help:"Work with the registry of models."`
+	Classify classifyCommand `cmd:"" help:"Fit a classifier on features, or run one."`
 	Dead     deadCommand     `cmd:"" help:"Show the records that could not be used, or send them again."`
 
 	cli.Common
