@@ -163,6 +163,10 @@ func (report *Report) cut(ctx context.Context, r *source.Recording, used []int, 
 	for _, i := range used {
 		c := &report.Channels[i]
 		c.Used, names, rate = true, append(names, c.Name), max(rate, float64(c.Rate))
+		if _, stated := recording.Microvolts(c.Unit); !stated {
+			scale, _ := recording.Microvolts(r.GivenUnit())
+			c.Unit, c.Mean, c.Std = r.GivenUnit(), c.Mean*Number(scale), c.Std*Number(scale)
+		}
 	}
 	if model != nil {
 		report.Model = newMapping(model, names)

@@ -182,6 +182,10 @@ func (r *Recording) Used(h *recording.Header) ([]int, error) {
 	return indices, err
 }
 
+// GivenUnit returns the unit that the user has stated for channels with no
+// voltage of their own, or "".
+func (r *Recording) GivenUnit() string { return r.set.opts.Unit }
+
 // columns chooses the channels that chunks carry.
 func (r *Recording) columns(h *recording.Header) ([]column, error) {
 	opts := &r.set.opts
