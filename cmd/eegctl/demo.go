@@ -26,7 +26,7 @@ const (
 )
 
 type demoCommand struct {
-	Paths []string `arg:"" optional:"" name:"path" help:"Recordings, folders or archives. With none, EEG is simulated."`
+	Paths []string `arg:"" optional:"" name:"path" help:"Recordings, folders or archives. With none, EEG is simulated. A labels.tsv in the first folder is the default for --labels."`
 	Out   string   `help:"File for the features; the model goes beside it (default: in a new temporary folder)." placeholder:"FILE"`
 
 	Fit    fit.Settings    `embed:"" group:"Training"`
@@ -48,14 +48,23 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Str
 		if err != nil {
 			return err
 		}
-		d.Sources = play.Simulated(subjects, demoSeconds*256, 0)
+		for i, chunks := range play.Simulated(subjects, demoSeconds*256, 0) {
+			d.Streams = append(d.Streams, demo.Stream{Source: chunks, ID: subjects[i].Name, Subject: subjects[i].Subject, Label: subjects[i].Group})
+		}
 	} else {
+		beside := filepath.Join(c.Paths[0], "labels.tsv")
+		if _, absent := os.Stat(beside); absent == nil && c.Files.Labels == "" {
+			c.Files.Labels = beside
+		}
 		set, findErr := source.Find(ctx, c.Paths, c.Files, log)
 		if findErr != nil {
 			return findErr
 		}
 		defer func() { err = errors.Join(err, set.Err(), set.Close()) }()
-		d.Sources = play.Recordings(set, 0)
+		for i, chunks := range play.Recordings(set, 0) {
+			r := set.Recordings[i]
+			d.Streams = append(d.Streams, demo.Stream{Source: chunks, ID: r.Stream, Subject: r.Subject, Label: r.Label})
+		}
 	}
 	var dir string
 	if c.Out == "" {

@@ -27,7 +27,7 @@ type Runner interface {
 // Service holds the flags of a long-running service.
 type Service struct {
 	Kafka Kafka  `embed:"" group:"Kafka"`
-	HTTP  string `help:"Address of /metrics, /healthz and /readyz (default: 127.0.0.1:9101 for ingest and 127.0.0.1:9102 for encoder, or a free loopback port if that is taken)." placeholder:"ADDR"`
+	HTTP  string `help:"Address of /metrics, /healthz and /readyz (default: on loopback, port 9101 for ingest, 9102 for encoder and 9103 for classify, or a free one if that is taken)." placeholder:"ADDR"`
 }
 
 // Serve runs a service with its HTTP routes.

@@ -15,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/eegstream/eegstream/client"
 	"github.com/eegstream/eegstream/internal/bus"
 	"github.com/eegstream/eegstream/internal/cli"
 	"github.com/eegstream/eegstream/internal/devbroker"
@@ -24,12 +23,19 @@ import (
 	"github.com/eegstream/eegstream/internal/output"
 	"github.com/eegstream/eegstream/internal/play"
 	"github.com/eegstream/eegstream/internal/trainer"
-	"github.com/eegstream/eegstream/schema"
 )
+
+// A Stream is one recording.
+type Stream struct {
+	play.Source
+	Subject string
+	Label   string // Empty if unknown.
+	ID      string // As in its chunks.
+}
 
 // A Demo is one run.
 type Demo struct {
-	Sources  []play.Source
+	Streams  []Stream
 	Ingest   ingest.Settings
 	Trainer  trainer.Settings
 	Features string // The file to write.
@@ -39,9 +45,11 @@ type Demo struct {
 	Log      *slog.Logger
 	Progress func(done, total int)
 
-	cfg   bus.Config
-	bus   *bus.Bus
-	began time.Time
+	cfg      bus.Config
+	bus      *bus.Bus
+	services *errgroup.Group
+	encoder  *encoder.Service
+	began    time.Time
 }
 
 // Run plays the demo, and stops everything that it started.
@@ -63,100 +71,23 @@ func (d *Demo) Run(ctx context.Context) (err error) {
 	}
 	defer broker.Close()
 	d.cfg = bus.Config{Brokers: broker.ListenAddrs(), Partitions: 4, Logger: d.Log}
-	if d.bus, err = bus.Dial(ctx, d.cfg, bus.Raw, bus.Epochs, bus.Features, bus.Models, bus.Dead); err != nil {
+	if d.bus, err = bus.Dial(ctx, d.cfg, bus.Raw, bus.Epochs, bus.Features, bus.Models, bus.Dead, bus.Predictions); err != nil {
 		return err
 	}
 	defer d.bus.Close()
 	d.say("broker", "embedded, on %s", d.cfg.Brokers[0])
 
 	ctx, stop := context.WithCancel(ctx)
-	services, ctx := errgroup.WithContext(ctx)
-	start := func(service cli.Runner, err error) error {
-		if err == nil {
-			services.Go(func() error { return service.Run(ctx, d.cfg, prometheus.NewRegistry()) })
-		}
-		return err
-	}
-	services.Go(func() error {
+	d.services, ctx = errgroup.WithContext(ctx)
+	d.services.Go(func() error {
 		defer stop()
-		return d.story(ctx, start, features)
+		return d.story(ctx, features)
 	})
-	return services.Wait()
+	return d.services.Wait()
 }
 
-func (d *Demo) story(ctx context.Context, start func(cli.Runner, error) error, features *output.Writer) error {
-	if err := start(ingest.New(d.Ingest)); err != nil {
-		return err
-	}
-	if err := d.publish(ctx, d.Sources); err != nil {
-		return err
-	}
-	result, err := trainer.Job{Settings: d.Trainer, Kafka: d.cfg, Log: d.Log, Progress: d.Progress}.Run(ctx)
-	if err != nil {
-		return err
-	}
-	trained := result.Model
-	t := trained.Training
-	d.say("trainer", "model %s from %d tensors of %d×%d×%d in %d passes", trained.ID, t.Data.Epochs,
-		trained.Model.Shape[0], trained.Model.Shape[1], trained.Model.Shape[2], t.Passes)
-	d.say("", "reconstruction error %.3f of the variance; %.0f%% of posteriors saturated, %.0f%% of units dead",
-		t.Scores.ReconstructionError, 100*t.Scores.Saturated, 100*t.Scores.Dead)
-	if err := trained.Save(d.Model); err != nil {
-		return err
-	}
-	if err := start(encoder.New(encoder.Settings{Output: bus.Features})); err != nil {
-		return err
-	}
-	if err := d.collect(ctx, features); err != nil {
-		return err
-	}
-	fmt.Fprintf(d.Out, "\nFeatures: %s\nModel:    %s\n", d.Features, d.Model)
-	return nil
-}
-
-func (d *Demo) publish(ctx context.Context, sources []play.Source) error {
-	publisher, err := client.NewPublisher(ctx, client.Config(d.cfg))
-	if err != nil {
-		return err
-	}
-	defer publisher.Close()
-	totals, err := play.Publish(ctx, publisher, sources, false)
-	if err != nil {
-		return err
-	}
-	d.say("publish", "%.0f s of EEG in %d streams to %s", totals.Seconds, len(sources), d.bus.Name(bus.Raw))
-	if err := d.bus.AwaitGroup(ctx, ingest.GroupID, bus.Raw); err != nil {
-		return err
-	}
-	epochs, err := d.count(ctx, bus.Epochs)
-	d.say("ingest", "%d epochs on %s", epochs, d.bus.Name(bus.Epochs))
-	return err
-}
-
-func (d *Demo) collect(ctx context.Context, features *output.Writer) error {
-	if err := d.bus.AwaitGroup(ctx, encoder.GroupID(bus.Features), bus.Epochs); err != nil {
-		return err
-	}
-	var shown []*schema.Feature
-	total := 0
-	err := client.Consume(ctx, client.Config(d.cfg), client.ConsumeOptions{Idle: time.Millisecond}, func(f *schema.Feature) error {
-		if total++; len(shown) < 3 {
-			shown = append(shown, f)
-		}
-		return features.Write(f)
-	})
-	if err != nil {
-		return err
-	}
-	d.say("encoder", "%d features on %s, such as:", total, d.bus.Name(bus.Features))
-	for _, f := range shown {
-		d.say("", "%q at %g s: %.3f … (%d posteriors)", f.Origin.Stream, f.Origin.Onset, f.Posteriors[:min(5, len(f.Posteriors))], len(f.Posteriors))
-	}
-	dead, err := d.count(ctx, bus.Dead)
-	if dead > 0 {
-		d.say("", "%d records could not be used; the warnings say why", dead)
-	}
-	return errors.Join(err, features.Close())
+func (d *Demo) start(ctx context.Context, service cli.Runner) {
+	d.services.Go(func() error { return service.Run(ctx, d.cfg, prometheus.NewRegistry()) })
 }
 
 func (d *Demo) count(ctx context.Context, t bus.Topic) (n int64, err error) {

@@ -101,7 +101,7 @@ func TestDemoOnRealTrials(t *testing.T) {
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "uci.jsonl")
 	story := run(t, "eegctl", "demo", testenv.Data(t, "uci"), "--out", out)
-	mention(t, story, "1176 features", out)
+	mention(t, story, "1176 features", out, "unseen epochs", "swapped to model")
 	if n := len(parse(t, string(must(os.ReadFile(out))))); n != 1176 {
 		t.Errorf("%d features for 1176 trials", n)
 	}
@@ -113,7 +113,7 @@ func TestDemoOnRealTrials(t *testing.T) {
 
 func TestDemoSaysThatItsEEGIsSynthetic(t *testing.T) {
 	t.Parallel()
-	mention(t, run(t, "eegctl", "demo", "--passes=1", "--out", filepath.Join(t.TempDir(), "f.csv")), "synthetic EEG", "960 features")
+	mention(t, run(t, "eegctl", "demo", "--passes=1", "--out", filepath.Join(t.TempDir(), "f.csv")), "synthetic EEG", "960 features", "unseen epochs", "swapped to model")
 }
 
 func TestCollapseIsReported(t *testing.T) {

@@ -44,7 +44,7 @@ type Service struct {
 
 // New checks the settings and returns a service that is yet to run.
 func New(settings Settings) (*Service, error) {
-	if slices.Contains([]bus.Topic{"", bus.Raw, bus.Epochs, bus.Models, bus.Dead}, settings.Output) {
+	if slices.Contains([]bus.Topic{"", bus.Raw, bus.Epochs, bus.Models, bus.Dead, bus.Predictions}, settings.Output) {
 		return nil, fmt.Errorf("--output %q is empty, or a topic that holds something else", settings.Output)
 	}
 	s := &Service{settings: settings, loaded: make(chan struct{})}
@@ -63,6 +63,14 @@ func (s *Service) Ready() error {
 		return fmt.Errorf("waiting for a model: %w", *why)
 	}
 	return s.group.Ready()
+}
+
+// Serving returns the ID of the model in use, or "".
+func (s *Service) Serving() string {
+	if b := s.model.Load(); b != nil {
+		return b.ID
+	}
+	return ""
 }
 
 // Run works until ctx ends. Until it has a model it stays out of its group, and

@@ -51,7 +51,7 @@ func (p *partition) Process(ctx context.Context, r bus.Record, out *bus.Output) 
 	}
 	p.metrics.observe(f)
 	if p.metrics.drift.observe(e.Origin.Stream, p.encoder.Training.Typical.Distance(f), time.Now()) {
-		p.log.Warn("a stream is unlike the training data; check its device, or retrain", "stream", e.Origin.Stream, "model", f.Model)
+		p.log.Info("a stream is unlike the training data; check its device, or retrain", "stream", e.Origin.Stream, "model", f.Model)
 	}
 	value, err := p.marshal(f)
 	if err != nil {
