@@ -34,7 +34,11 @@ type khatriRao struct {
 	partial []kernel.Matrix // partial[n] is the product of the first n factors
 	table   kernel.Matrix   // the product of them all
 	index   []int           // the row of table for each unfolded row
+	runs    []run           // the same, in runs of consecutive rows
 }
+
+// A run is n unfolded rows from full on, which stand for as many from folded on.
+type run struct{ full, folded, n int }
 
 func newKhatriRao(c Config, first, end int) *khatriRao {
 	k := &khatriRao{first: first, table: newMatrix(1, c.Factors), index: []int{0}}
@@ -57,6 +61,12 @@ func newKhatriRao(c Config, first, end int) *khatriRao {
 		k.factors = append(k.factors, newMatrix(shape[n], c.Factors))
 		k.table = newMatrix(k.table.Rows*shape[n], c.Factors)
 		k.partial = append(k.partial, k.table)
+	}
+	for i, folded := range k.index {
+		if i == 0 || folded != k.index[i-1]+1 {
+			k.runs = append(k.runs, run{full: i, folded: folded})
+		}
+		k.runs[len(k.runs)-1].n++
 	}
 	return k
 }
@@ -156,13 +166,13 @@ func (c *contraction) gate(dst kernel.Matrix, g []float32) {
 
 // unfoldAdd adds to the full tensor dst the one that x stands for.
 func (c *contraction) unfoldAdd(dst, x []float32, p pool) {
-	folded, index := c.matrix(x), c.cols.index
-	full := kernel.Dense(dst, len(c.rows.index), len(index))
+	folded := c.matrix(x)
+	full := kernel.Dense(dst, len(c.rows.index), len(c.cols.index))
 	p.blocks(full.Rows, 8, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			to, from := full.Row(i)[:len(index)], folded.Row(c.rows.index[i])
-			for j, source := range index {
-				to[j] += from[source]
+			to, from := full.Row(i), folded.Row(c.rows.index[i])
+			for _, r := range c.cols.runs {
+				kernel.Axpy(to[r.full:][:r.n], 1, from[r.folded:])
 			}
 		}
 	})

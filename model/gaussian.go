@@ -18,6 +18,7 @@ type gaussian struct {
 	// A folded value stands for rowCounts·colCounts pixels. Their distance from
 	// σA is its distance from their mean in centre, plus their own spread.
 	rowCounts, colCounts []float32
+	colShares, ones      []float32 // 1/colCounts; 1
 	centre               kernel.Matrix
 	spread               []float64 // by row of centre
 }
@@ -33,6 +34,9 @@ func newGaussian(t *tables) visibleUnits {
 		centre:    t.input.matrix(make([]float32, t.inputLen)),
 	}
 	g.spread = make([]float64, g.centre.Rows)
+	for _, count := range g.colCounts {
+		g.colShares, g.ones = append(g.colShares, 1/count), append(g.ones, 1)
+	}
 	for range t.Modes {
 		g.grams = append(g.grams, newMatrix(t.Factors, t.Factors))
 	}
@@ -61,29 +65,24 @@ func (g *gaussian) mode(n int) kernel.Matrix {
 
 // foldBias computes row i of centre and spread.
 func (g *gaussian) foldBias(i int) {
-	bias, centre, index := g.full.matrix(g.VisibleBias), g.centre.Row(i), g.input.cols.index
+	bias, centre := g.full.matrix(g.VisibleBias), g.centre.Row(i)
+	eachRun := func(visit func(bias, centre []float32)) {
+		for row, folded := range g.input.rows.index {
+			if folded == i {
+				values := bias.Row(row)
+				for _, r := range g.input.cols.runs {
+					visit(values[r.full:][:r.n], centre[r.folded:][:r.n])
+				}
+			}
+		}
+	}
 	clear(centre)
-	for r, folded := range g.input.rows.index {
-		if folded == i {
-			for j, a := range bias.Row(r)[:len(index)] {
-				centre[index[j]] += a
-			}
-		}
-	}
-	for j, count := range g.colCounts {
-		centre[j] *= g.Sigma / (g.rowCounts[i] * count)
-	}
+	eachRun(func(bias, centre []float32) { kernel.Axpy(centre, 1/g.rowCounts[i], bias) })
+	kernel.Product(centre, centre, g.colShares)
 	var spread float64
-	sigma := g.Sigma
-	for r, folded := range g.input.rows.index {
-		if folded == i {
-			for j, a := range bias.Row(r)[:len(index)] {
-				d := float64(sigma*a - centre[index[j]])
-				spread += d * d
-			}
-		}
-	}
-	g.spread[i] = spread
+	eachRun(func(bias, centre []float32) { spread += float64(kernel.Distance(bias, centre, g.ones)) })
+	g.spread[i] = spread * float64(g.Sigma) * float64(g.Sigma)
+	rescale(centre, g.Sigma)
 }
 
 func (g *gaussian) check([]float32) error { return nil }

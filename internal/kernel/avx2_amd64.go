@@ -27,6 +27,21 @@ func tile1x64(c *float32, a *float32, b *float32, cStride int, aStride int, aSte
 //go:noescape
 func tile1x32Masked(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
 
+// tile4x32MaskedAVX512 multiplies a panel of cols ≤ 32 columns, 4 row(s) at a time.
+//
+//go:noescape
+func tile4x32MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+
+// tile4x48MaskedAVX512 multiplies a panel of cols ≤ 48 columns, 4 row(s) at a time.
+//
+//go:noescape
+func tile4x48MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+
+// tile4x64MaskedAVX512 multiplies a panel of cols ≤ 64 columns, 4 row(s) at a time.
+//
+//go:noescape
+func tile4x64MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+
 //go:noescape
 func axpyAVX2(y []float32, x []float32, a float32)
 

@@ -459,6 +459,327 @@ step:
 	VZEROUPPER
 	RET
 
+// func tile4x32MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tile4x32MaskedAVX512(SB), NOSPLIT, $0-81
+	MOVQ  cols+72(FP), AX
+	SUBQ  $0x10, AX
+	XORQ  CX, CX
+	BTSQ  AX, CX
+	DECQ  CX
+	KMOVW CX, K1
+	MOVQ  c+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  rows+56(FP), DX
+	MOVQ  cStride+24(FP), BX
+	SHLQ  $0x02, BX
+	MOVQ  aStride+32(FP), SI
+	SHLQ  $0x02, SI
+	MOVQ  aStep+40(FP), DI
+	SHLQ  $0x02, DI
+	MOVQ  bStride+48(FP), R8
+	SHLQ  $0x02, R8
+	LEAQ  (SI)(SI*2), R9
+
+tile:
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	MOVB      add+80(FP), R10
+	TESTB     R10, R10
+	JZ        start
+	MOVQ      AX, R10
+	VMOVUPS   (R10), Z0
+	VMOVUPS.Z 64(R10), K1, Z1
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z2
+	VMOVUPS.Z 64(R10), K1, Z3
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z4
+	VMOVUPS.Z 64(R10), K1, Z5
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z6
+	VMOVUPS.Z 64(R10), K1, Z7
+	ADDQ      BX, R10
+
+start:
+	MOVQ b+16(FP), R11
+	MOVQ depth+64(FP), R12
+	MOVQ CX, R10
+
+step:
+	VBROADCASTSS (R10), Z8
+	VMOVUPS      (R11), Z9
+	VFMADD231PS  Z8, Z9, Z0
+	VMOVUPS.Z    64(R11), K1, Z10
+	VFMADD231PS  Z8, Z10, Z1
+	VBROADCASTSS (R10)(SI*1), Z8
+	VFMADD231PS  Z8, Z9, Z2
+	VFMADD231PS  Z8, Z10, Z3
+	VBROADCASTSS (R10)(SI*2), Z8
+	VFMADD231PS  Z8, Z9, Z4
+	VFMADD231PS  Z8, Z10, Z5
+	VBROADCASTSS (R10)(R9*1), Z8
+	VFMADD231PS  Z8, Z9, Z6
+	VFMADD231PS  Z8, Z10, Z7
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, K1, 64(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, K1, 64(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, K1, 64(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z6, (AX)
+	VMOVUPS      Z7, K1, 64(AX)
+	ADDQ         BX, AX
+	LEAQ         (CX)(SI*4), CX
+	SUBQ         $0x04, DX
+	JG           tile
+	VZEROUPPER
+	RET
+
+// func tile4x48MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tile4x48MaskedAVX512(SB), NOSPLIT, $0-81
+	MOVQ  cols+72(FP), AX
+	SUBQ  $0x20, AX
+	XORQ  CX, CX
+	BTSQ  AX, CX
+	DECQ  CX
+	KMOVW CX, K1
+	MOVQ  c+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  rows+56(FP), DX
+	MOVQ  cStride+24(FP), BX
+	SHLQ  $0x02, BX
+	MOVQ  aStride+32(FP), SI
+	SHLQ  $0x02, SI
+	MOVQ  aStep+40(FP), DI
+	SHLQ  $0x02, DI
+	MOVQ  bStride+48(FP), R8
+	SHLQ  $0x02, R8
+	LEAQ  (SI)(SI*2), R9
+
+tile:
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	VXORPS    Z8, Z8, Z8
+	VXORPS    Z9, Z9, Z9
+	VXORPS    Z10, Z10, Z10
+	VXORPS    Z11, Z11, Z11
+	MOVB      add+80(FP), R10
+	TESTB     R10, R10
+	JZ        start
+	MOVQ      AX, R10
+	VMOVUPS   (R10), Z0
+	VMOVUPS   64(R10), Z1
+	VMOVUPS.Z 128(R10), K1, Z2
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z3
+	VMOVUPS   64(R10), Z4
+	VMOVUPS.Z 128(R10), K1, Z5
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z6
+	VMOVUPS   64(R10), Z7
+	VMOVUPS.Z 128(R10), K1, Z8
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z9
+	VMOVUPS   64(R10), Z10
+	VMOVUPS.Z 128(R10), K1, Z11
+	ADDQ      BX, R10
+
+start:
+	MOVQ b+16(FP), R11
+	MOVQ depth+64(FP), R12
+	MOVQ CX, R10
+
+step:
+	VBROADCASTSS (R10), Z12
+	VMOVUPS      (R11), Z13
+	VFMADD231PS  Z12, Z13, Z0
+	VMOVUPS      64(R11), Z14
+	VFMADD231PS  Z12, Z14, Z1
+	VMOVUPS.Z    128(R11), K1, Z15
+	VFMADD231PS  Z12, Z15, Z2
+	VBROADCASTSS (R10)(SI*1), Z12
+	VFMADD231PS  Z12, Z13, Z3
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z12, Z15, Z5
+	VBROADCASTSS (R10)(SI*2), Z12
+	VFMADD231PS  Z12, Z13, Z6
+	VFMADD231PS  Z12, Z14, Z7
+	VFMADD231PS  Z12, Z15, Z8
+	VBROADCASTSS (R10)(R9*1), Z12
+	VFMADD231PS  Z12, Z13, Z9
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z12, Z15, Z11
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, K1, 128(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z4, 64(AX)
+	VMOVUPS      Z5, K1, 128(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z6, (AX)
+	VMOVUPS      Z7, 64(AX)
+	VMOVUPS      Z8, K1, 128(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z9, (AX)
+	VMOVUPS      Z10, 64(AX)
+	VMOVUPS      Z11, K1, 128(AX)
+	ADDQ         BX, AX
+	LEAQ         (CX)(SI*4), CX
+	SUBQ         $0x04, DX
+	JG           tile
+	VZEROUPPER
+	RET
+
+// func tile4x64MaskedAVX512(c *float32, a *float32, b *float32, cStride int, aStride int, aStep int, bStride int, rows int, depth int, cols int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tile4x64MaskedAVX512(SB), NOSPLIT, $0-81
+	MOVQ  cols+72(FP), AX
+	SUBQ  $0x30, AX
+	XORQ  CX, CX
+	BTSQ  AX, CX
+	DECQ  CX
+	KMOVW CX, K1
+	MOVQ  c+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  rows+56(FP), DX
+	MOVQ  cStride+24(FP), BX
+	SHLQ  $0x02, BX
+	MOVQ  aStride+32(FP), SI
+	SHLQ  $0x02, SI
+	MOVQ  aStep+40(FP), DI
+	SHLQ  $0x02, DI
+	MOVQ  bStride+48(FP), R8
+	SHLQ  $0x02, R8
+	LEAQ  (SI)(SI*2), R9
+
+tile:
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	VXORPS    Z8, Z8, Z8
+	VXORPS    Z9, Z9, Z9
+	VXORPS    Z10, Z10, Z10
+	VXORPS    Z11, Z11, Z11
+	VXORPS    Z12, Z12, Z12
+	VXORPS    Z13, Z13, Z13
+	VXORPS    Z14, Z14, Z14
+	VXORPS    Z15, Z15, Z15
+	MOVB      add+80(FP), R10
+	TESTB     R10, R10
+	JZ        start
+	MOVQ      AX, R10
+	VMOVUPS   (R10), Z0
+	VMOVUPS   64(R10), Z1
+	VMOVUPS   128(R10), Z2
+	VMOVUPS.Z 192(R10), K1, Z3
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z4
+	VMOVUPS   64(R10), Z5
+	VMOVUPS   128(R10), Z6
+	VMOVUPS.Z 192(R10), K1, Z7
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z8
+	VMOVUPS   64(R10), Z9
+	VMOVUPS   128(R10), Z10
+	VMOVUPS.Z 192(R10), K1, Z11
+	ADDQ      BX, R10
+	VMOVUPS   (R10), Z12
+	VMOVUPS   64(R10), Z13
+	VMOVUPS   128(R10), Z14
+	VMOVUPS.Z 192(R10), K1, Z15
+	ADDQ      BX, R10
+
+start:
+	MOVQ b+16(FP), R11
+	MOVQ depth+64(FP), R12
+	MOVQ CX, R10
+
+step:
+	VBROADCASTSS (R10), Z16
+	VMOVUPS      (R11), Z17
+	VFMADD231PS  Z16, Z17, Z0
+	VMOVUPS      64(R11), Z18
+	VFMADD231PS  Z16, Z18, Z1
+	VMOVUPS      128(R11), Z19
+	VFMADD231PS  Z16, Z19, Z2
+	VMOVUPS.Z    192(R11), K1, Z20
+	VFMADD231PS  Z16, Z20, Z3
+	VBROADCASTSS (R10)(SI*1), Z16
+	VFMADD231PS  Z16, Z17, Z4
+	VFMADD231PS  Z16, Z18, Z5
+	VFMADD231PS  Z16, Z19, Z6
+	VFMADD231PS  Z16, Z20, Z7
+	VBROADCASTSS (R10)(SI*2), Z16
+	VFMADD231PS  Z16, Z17, Z8
+	VFMADD231PS  Z16, Z18, Z9
+	VFMADD231PS  Z16, Z19, Z10
+	VFMADD231PS  Z16, Z20, Z11
+	VBROADCASTSS (R10)(R9*1), Z16
+	VFMADD231PS  Z16, Z17, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z16, Z19, Z14
+	VFMADD231PS  Z16, Z20, Z15
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          step
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, K1, 192(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, K1, 192(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, K1, 192(AX)
+	ADDQ         BX, AX
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, K1, 192(AX)
+	ADDQ         BX, AX
+	LEAQ         (CX)(SI*4), CX
+	SUBQ         $0x04, DX
+	JG           tile
+	VZEROUPPER
+	RET
+
 // func axpyAVX2(y []float32, x []float32, a float32)
 // Requires: AVX, FMA3
 TEXT ·axpyAVX2(SB), NOSPLIT, $0-52

@@ -25,6 +25,11 @@ func TestMain(m *testing.M) {
 func onEachPath(t *testing.T, test func(*testing.T)) {
 	t.Helper()
 	t.Run(Path(), test)
+	if useAVX512 {
+		useAVX512 = false
+		defer func() { useAVX512 = true }()
+		t.Run(Path(), test)
+	}
 	if useAVX2 {
 		useAVX2 = false
 		defer func() { useAVX2 = true }()

@@ -19,6 +19,15 @@ func mulAVX2(c Matrix, a strided, b Matrix, add bool) {
 				// A last panel of one vector would wait on its own sums, so
 				// 25 to 32 columns are cut into two panels of two.
 				switch left := c.Cols - j; {
+				case useAVX512 && left > 48:
+					tile4x64MaskedAVX512(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, min(left, 64), add)
+					j += 64
+				case useAVX512 && left > 32:
+					tile4x48MaskedAVX512(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, left, add)
+					j += left
+				case useAVX512 && left > 16:
+					tile4x32MaskedAVX512(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, left, add)
+					j += left
 				case left == 24 || left > 32:
 					tile4x24(cp, ap, bp, c.Stride, a.stride, a.step, b.Stride, rows, depth, 24, add)
 					j += 24

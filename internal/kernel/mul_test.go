@@ -84,6 +84,25 @@ func TestProductIsTheSameHoweverItIsCut(t *testing.T) {
 	})
 }
 
+// Replicas on different x86 processors must repeat each other's features.
+func TestAVX512GivesTheBitsOfAVX2(t *testing.T) {
+	if !useAVX512 {
+		t.Skip("AVX-512 is not in use")
+	}
+	defer func() { useAVX512 = true }()
+	r := newArena(1)
+	for cols := range 135 {
+		a, b, wide := r.matrix(9, 140, 0), r.matrix(140, cols, 1), r.matrix(9, cols, 0)
+		narrow := clone(wide)
+		useAVX512 = true
+		MulAdd(wide, a, b)
+		useAVX512 = false
+		if MulAdd(narrow, a, b); !slices.Equal(wide.Data, narrow.Data) {
+			t.Fatalf("%d columns differ", cols)
+		}
+	}
+}
+
 func TestBadShapesPanic(t *testing.T) {
 	m := func(rows, cols int) Matrix { return Dense(make([]float32, rows*cols), rows, cols) }
 	short := m(4, 4)

@@ -1,4 +1,4 @@
-// Command gen writes the AVX2 kernels of package kernel. Run it with
+// Command gen writes the vector kernels of package kernel. Run it with
 // go generate ./internal/kernel.
 //
 // Operands are in the Go assembler's order, destination last:
@@ -30,11 +30,14 @@ func main() {
 		DATA(8*i, I64(i/(maskLanes/2)-1))
 	}
 
-	tile(4, 3, false)
-	tile(4, 2, false)
-	tile(4, 2, true)
-	tile(1, 8, false)
-	tile(1, 4, true)
+	tile(avx2, 4, 3, false)
+	tile(avx2, 4, 2, false)
+	tile(avx2, 4, 2, true)
+	tile(avx2, 1, 8, false)
+	tile(avx2, 1, 4, true)
+	for vectors := 2; vectors <= 4; vectors++ {
+		tile(avx512, 4, vectors, true)
+	}
 	elementwiseKernels()
 	Generate()
 }
