@@ -59,7 +59,7 @@ func newKhatriRao(c Config, first, end int) *khatriRao {
 		k.index = index
 		k.folds = append(k.folds, fold)
 		k.factors = append(k.factors, newMatrix(shape[n], c.Factors))
-		k.table = newMatrix(k.table.Rows*shape[n], c.Factors)
+		k.table = newAligned(k.table.Rows*shape[n], c.Factors)
 		k.partial = append(k.partial, k.table)
 	}
 	for i, folded := range k.index {
@@ -139,7 +139,7 @@ func (c *contraction) matrix(x []float32) kernel.Matrix {
 
 // newScratch returns a matrix the size of L.
 func (c *contraction) newScratch() kernel.Matrix {
-	return newMatrix(c.rows.table.Rows, c.rows.table.Cols)
+	return newAligned(c.rows.table.Rows, c.rows.table.Cols)
 }
 
 // project sets z = X·R and u = scale·u(X).
@@ -180,6 +180,12 @@ func (c *contraction) unfoldAdd(dst, x []float32, p pool) {
 
 func newMatrix(rows, cols int) kernel.Matrix {
 	return kernel.Dense(make([]float32, rows*cols), rows, cols)
+}
+
+// newAligned pads rows to whole cache lines, for the operands of large products.
+func newAligned(rows, cols int) kernel.Matrix {
+	const line = 16
+	return columns(newMatrix(rows, line*ceilDiv(cols, line)), 0, cols)
 }
 
 // row views x as a matrix of one row.

@@ -32,7 +32,7 @@ func newAccumulator(c *contraction) *accumulator {
 	return &accumulator{
 		contraction: c,
 		rowGrad:     c.newScratch(),
-		colGrad:     newMatrix(c.cols.table.Rows, c.cols.table.Cols),
+		colGrad:     newAligned(c.cols.table.Rows, c.cols.table.Cols),
 		sum:         newMatrix(c.rows.table.Rows, c.cols.table.Rows),
 	}
 }
@@ -42,7 +42,7 @@ func newAccumulator(c *contraction) *accumulator {
 func (a *accumulator) addGradient(grad *Model, terms []*term, p pool) {
 	p.blocks(a.colGrad.Rows, stripWidth(a.colGrad.Rows, p), func(lo, hi int) {
 		colGrad, sum := rows(a.colGrad, lo, hi), columns(a.sum, lo, hi)
-		clear(a.colGrad.Data[lo*colGrad.Stride : hi*colGrad.Stride])
+		clear(colGrad.Data[:(colGrad.Rows-1)*colGrad.Stride+colGrad.Cols])
 		for i := range sum.Rows {
 			clear(sum.Row(i))
 		}

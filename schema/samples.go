@@ -62,3 +62,17 @@ func (c *Channel) Microvolts() (float32, bool) {
 	}
 	return 0, false
 }
+
+// finite reports whether no packed sample is NaN or Inf. Those have every
+// exponent bit set, so adding one to the exponent carries into the sign's place.
+func finite(packed []byte) bool {
+	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
+	var carries uint64
+	for ; len(packed) >= 8; packed = packed[8:] {
+		carries |= binary.LittleEndian.Uint64(packed)&exponents + ones
+	}
+	if len(packed) >= 4 {
+		carries |= uint64(binary.LittleEndian.Uint32(packed))&exponents + ones
+	}
+	return carries&signs == 0
+}

@@ -138,10 +138,8 @@ func (e *Epoch) Validate() error {
 			return fmt.Errorf("bad channel %d is not one of the epoch's %d", c, len(e.Channels))
 		}
 	}
-	for b := e.Samples; len(b) >= 4; b = b[4:] {
-		if b[3]&0x7f == 0x7f && b[2]&0x80 != 0 { // Every exponent bit is set.
-			return errors.New("epoch holds NaN or Inf")
-		}
+	if !finite(e.Samples) {
+		return errors.New("epoch holds NaN or Inf")
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ type Transform struct {
 	starts            []int // first sample of each folded frame
 	frameOf           []int // folded frame of each column
 
+	reversed  []float32     // the epoch, last sample first
 	cos, sin  kernel.Matrix // half window × bins
 	even, odd kernel.Matrix // half window × channels
 	re, im    kernel.Matrix // channels × bins
@@ -47,7 +48,7 @@ func New(cfg Config, channels, samples int) (*Transform, error) {
 	}
 	half := (cfg.Window + 1) / 2
 	t := &Transform{
-		cfg: cfg, channels: channels, samples: samples,
+		cfg: cfg, channels: channels, samples: samples, reversed: make([]float32, samples*channels),
 		even: matrix(half, channels), odd: matrix(half, channels),
 		re: matrix(channels, cfg.Bins), im: matrix(channels, cfg.Bins),
 	}
@@ -121,12 +122,12 @@ func (t *Transform) Tensor(dst, epoch []float32) {
 	checkLen("epoch", epoch, t.samples*t.channels)
 	checkLen("dst", dst, t.Len())
 	channels, bins := t.channels, t.cfg.Bins
+	for i := range t.samples {
+		copy(t.reversed[i*channels:][:channels], epoch[(t.samples-1-i)*channels:])
+	}
 	for frame, start := range t.starts {
-		last := start + t.cfg.Window - 1
-		for i := range t.even.Rows {
-			early, late := epoch[(start+i)*channels:], epoch[(last-i)*channels:]
-			kernel.SumDiff(t.even.Data[i*channels:][:channels], t.odd.Data[i*channels:], early, late)
-		}
+		fromEnd := t.samples - start - t.cfg.Window
+		kernel.SumDiff(t.even.Data, t.odd.Data, epoch[start*channels:], t.reversed[fromEnd*channels:])
 		kernel.TMul(t.re, t.even, t.cos)
 		kernel.TMul(t.im, t.odd, t.sin)
 		t.scale(t.re.Data, t.re.Data, t.im.Data)

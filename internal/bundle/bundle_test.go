@@ -160,7 +160,7 @@ func fullSize() *Bundle {
 func TestEncodeDoesNotAllocate(t *testing.T) {
 	b := fullSize()
 	encoder, e, f := must(b.NewEncoder()), noise(b.Input, 1), new(schema.Feature)
-	e.Recipe = proto.CloneOf(e.Recipe) // As when it comes off a topic.
+	e.Recipe = &schema.Recipe{Rate: 256, Length: 256, Stride: 64}
 	if n := testing.AllocsPerRun(5, func() { _ = encoder.Encode(f, e) }); n > 0 || len(f.Posteriors) != 200 {
 		t.Errorf("%v allocations for %d posteriors", n, len(f.Posteriors))
 	}

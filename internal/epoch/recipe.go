@@ -119,7 +119,7 @@ func reference(names []string) ([]string, error) {
 // one wanted. The stride and the names of events only choose among epochs, so
 // they may differ.
 func Compare(have, want *schema.Recipe) error {
-	if proto.Equal(have, want) {
+	if essenceOf(have) == essenceOf(want) && slices.Equal(have.Reference, want.Reference) {
 		return nil
 	}
 	var differences []string
@@ -133,6 +133,17 @@ func Compare(have, want *schema.Recipe) error {
 		return nil
 	}
 	return errors.New(strings.Join(differences, "; "))
+}
+
+// An essence is a recipe's numbers, in a form that compares without allocating.
+type essence struct {
+	hertz   [4]float64
+	samples [4]int32
+	locked  bool
+}
+
+func essenceOf(r *schema.Recipe) essence {
+	return essence{[4]float64{r.Rate, r.Highpass, r.Lowpass, r.Notch}, [4]int32{r.Length, r.Offset, r.BaselineStart, r.BaselineEnd}, len(r.Events) > 0}
 }
 
 // Describe puts a recipe into words.
