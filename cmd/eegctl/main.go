@@ -20,6 +20,7 @@ type command struct {
 	Tensors  tensorsCommand  `cmd:"" help:"Write the tensors of recordings."`
 	Models   modelsCommand   `cmd:"" help:"Work with the registry of models."`
 	Classify classifyCommand `cmd:"" help:"Fit a classifier on features, or run one."`
+	Evaluate evaluateCommand `cmd:"" help:"Measure the errors of features on unseen subjects, beside their rivals."`
 	Dead     deadCommand     `cmd:"" help:"Show the records that could not be used, or send them again."`
 
 	cli.Common

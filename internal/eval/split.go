@@ -112,8 +112,7 @@ func (f *fold) searchInBlocks(ctx context.Context) error {
 	if !f.uses(Nearest) {
 		return errors.New("these features are too long for logistic regression; add 1nn to --classifiers")
 	}
-	const defaultMemory, blocksInMemory = 2e9, 8
-	size := max(1, int(cmp.Or(f.data.settings.MaxMemory, defaultMemory)/blocksInMemory)/(4*f.transform.Width))
+	size := max(1, f.data.blockBytes()/(4*f.transform.Width))
 	for test := range slices.Chunk(f.Test, size) {
 		queries, err := f.apply(ctx, test)
 		if err != nil {
@@ -138,6 +137,13 @@ func (f *fold) searchInBlocks(ctx context.Context) error {
 		f.neighbours = append(f.neighbours, nearest...)
 	}
 	return nil
+}
+
+// blockBytes is the room for one block of rows. A few are live at once, and the
+// collector needs as much again.
+func (d *Dataset) blockBytes() int {
+	const defaultMemory, blocks = 2e9, 8
+	return int(cmp.Or(d.settings.MaxMemory, defaultMemory) / blocks)
 }
 
 func cosine(a, b []float32) float64 {

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/eval"
+	"github.com/eegstream/eegstream/internal/eval/features"
+	"github.com/eegstream/eegstream/internal/fit"
+	"github.com/eegstream/eegstream/internal/source"
+	"github.com/eegstream/eegstream/schema"
+)
+
+type evaluateCommand struct {
+	Features []string      `help:"Features to compare: tvrbm, untrained, pixel, rbm, tucker, parafac, pca, bandpower, tangent, or all." default:"tvrbm,untrained,pixel,bandpower,tangent" placeholder:"NAME"`
+	Settings eval.Settings `embed:""`
+	JSON     bool          `help:"Print JSON instead of tables."`
+
+	Fit        fit.Settings `embed:"" group:"Training"`
+	Recordings recordings   `embed:""`
+}
+
+func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Streams) error {
+	result, err := c.evaluate(ctx, log, streams)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		encoder := json.NewEncoder(streams.Out)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(result)
+	} else {
+		_, err = fmt.Fprint(streams.Out, result.Text())
+	}
+	return err
+}
+
+func (c *evaluateCommand) evaluate(ctx context.Context, log *slog.Logger, streams cli.Streams) (result *eval.Report, err error) {
+	if c.Recordings.Files.Labels == "" {
+		return nil, errors.New("--labels is needed: a table of each recording's or subject's label")
+	}
+	sets, err := features.Named(c.Features, c.Fit, cli.Quiet(log))
+	if err == nil {
+		_, err = c.Settings.BaselineOf(sets)
+	}
+	if err != nil {
+		return nil, err
+	}
+	debug.SetMemoryLimit(int64(c.Fit.MaxMemory) / 10 * 9)
+	c.Settings.Seed, c.Settings.Progress = c.Fit.Seed, cli.Progress(streams.Err, log, "evaluating")
+	err = c.Recordings.use(ctx, log, nil, func(set *source.Set, recipe *schema.Recipe) error {
+		data, err := eval.Load(ctx, set, recipe, c.Fit, log)
+		if err != nil {
+			return err
+		}
+		result, err = data.Evaluate(ctx, sets, c.Settings)
+		return errors.Join(err, data.Close())
+	})
+	return result, err
+}

@@ -1,0 +1,160 @@
+package eval
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+)
+
+// Each use of the seed has a stream of its own, so none disturbs another.
+const (
+	foldStream = iota
+	resampleStream
+	shuffleStream
+	viewStream
+)
+
+const defaultFolds = 5
+
+// A subject is one person's epochs.
+type subject struct {
+	name    string
+	classes []int // Sorted, each once.
+	epochs  []int
+}
+
+// subjectsOf returns the subjects, sorted by name.
+func subjectsOf(epochs []Epoch) []subject {
+	byName := make(map[string][]int)
+	for i, e := range epochs {
+		byName[e.Subject] = append(byName[e.Subject], i)
+	}
+	var subjects []subject
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s := subject{name: name, epochs: byName[name]}
+		for _, i := range s.epochs {
+			if k, found := slices.BinarySearch(s.classes, epochs[i].Class); !found {
+				s.classes = slices.Insert(s.classes, k, epochs[i].Class)
+			}
+		}
+		subjects = append(subjects, s)
+	}
+	return subjects
+}
+
+// groupsOf pools epochs by subject, unless some subject has several classes.
+func groupsOf(epochs []Epoch) (groups []Group, level string) {
+	level = BySubject
+	if slices.ContainsFunc(subjectsOf(epochs), func(s subject) bool { return len(s.classes) > 1 }) {
+		level = ByRecording
+	}
+	positions := make(map[string]int)
+	for i, e := range epochs {
+		name := e.Subject
+		if level == ByRecording {
+			name = e.Recording
+		}
+		if _, ok := positions[name]; !ok {
+			positions[name], groups = len(groups), append(groups, Group{Name: name, Subject: e.Subject, Class: e.Class})
+		}
+		g := &groups[positions[name]]
+		g.Epochs = append(g.Epochs, i)
+	}
+	return groups, level
+}
+
+// assign returns the label table's folds, unless it has none or the settings ask
+// for random ones.
+func (d *Dataset) assign(s Settings) (assignments []Assignment, given bool, err error) {
+	subjects := subjectsOf(d.Epochs)
+	if s.Repeats == 0 && s.Folds == 0 && slices.ContainsFunc(d.stored, func(s *stored) bool { return s.recording.Fold != "" }) {
+		a, err := d.givenFolds()
+		if err != nil {
+			return nil, false, err
+		}
+		if class, confined := a.confines(subjects, len(d.Classes)); confined {
+			return nil, false, fmt.Errorf("class %q is in only one of the label table's folds, so it cannot be both learned and tested; spread its subjects, or set --repeats", d.Classes[class])
+		}
+		return []Assignment{a}, true, nil
+	}
+	if s.Folds > len(subjects) {
+		return nil, false, fmt.Errorf("--folds is %d, but there are only %d subjects", s.Folds, len(subjects))
+	}
+	// Two subjects who share a rare class, but differ in their others, can be dealt
+	// to one fold.
+	const attempts = 100
+	rng := rand.New(rand.NewPCG(s.Seed, foldStream))
+	for failed := 0; len(assignments) < max(s.Repeats, 1); {
+		a := stratify(subjects, cmp.Or(s.Folds, min(defaultFolds, len(subjects))), rng)
+		if class, confined := a.confines(subjects, len(d.Classes)); !confined {
+			assignments, failed = append(assignments, a), 0
+		} else if failed++; failed == attempts {
+			return nil, false, fmt.Errorf("class %q has too few subjects to be both learned and tested; it needs two or more", d.Classes[class])
+		}
+	}
+	return assignments, false, nil
+}
+
+func (d *Dataset) givenFolds() (Assignment, error) {
+	named := make(map[string]string)
+	for _, s := range d.stored {
+		subject, fold := s.entry.Subject, s.recording.Fold
+		if fold == "" {
+			return nil, fmt.Errorf("the label table gives folds, but none to %q; fill it in, or set --repeats", s.recording.Path)
+		}
+		if other, ok := named[subject]; ok && other != fold {
+			return nil, fmt.Errorf("the label table puts subject %q in folds %q and %q, and so in both training and test; give each subject one fold, or set --repeats", subject, other, fold)
+		}
+		named[subject] = fold
+	}
+	// Shorter names come first, so that numbers sort by value.
+	folds := slices.Compact(slices.SortedFunc(maps.Values(named), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }))
+	a := make(Assignment)
+	for subject, fold := range named {
+		a[subject] = slices.Index(folds, fold)
+	}
+	return a, nil
+}
+
+// stratify deals subjects to the folds in turn, those with the same classes
+// one after another in random order.
+func stratify(subjects []subject, folds int, rng *rand.Rand) Assignment {
+	order := pick(subjects, rng.Perm(len(subjects)))
+	slices.SortStableFunc(order, func(a, b subject) int { return slices.Compare(a.classes, b.classes) })
+	a := make(Assignment)
+	for i, s := range order {
+		a[s.name] = i % folds
+	}
+	return a
+}
+
+// confines returns a class that some fold's training set would lack.
+func (a Assignment) confines(subjects []subject, classes int) (class int, confined bool) {
+	for class := range classes {
+		folds := make(map[int]bool)
+		for _, s := range subjects {
+			if slices.Contains(s.classes, class) {
+				folds[a[s.name]] = true
+			}
+		}
+		if len(folds) < 2 {
+			return class, true
+		}
+	}
+	return 0, false
+}
+
+func (a Assignment) folds() int { return slices.Max(slices.Collect(maps.Values(a))) + 1 }
+
+func (a Assignment) split(epochs []Epoch, fold int) (s Split) {
+	for i, e := range epochs {
+		if a[e.Subject] == fold {
+			s.Test = append(s.Test, i)
+		} else {
+			s.Train = append(s.Train, i)
+		}
+	}
+	return s
+}

@@ -1,0 +1,66 @@
+package eval
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"text/tabwriter"
+)
+
+// Text returns the report as tables for a terminal.
+func (r *Report) Text() string {
+	var text bytes.Buffer
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	folds := fmt.Sprintf("the label table's %d folds", r.Folds)
+	if n := len(r.Assignments); n > 1 {
+		folds = fmt.Sprintf("%d random assignments to %d folds", n, r.Folds)
+	} else if !r.GivenFolds {
+		folds = fmt.Sprintf("one random assignment to %d folds", r.Folds)
+	}
+	fmt.Fprintf(w, "%d epochs in %d recordings of %d subjects; classes %q; %s.\n", r.EpochCount, r.Recordings, r.Subjects, r.Classes, folds)
+	fmt.Fprintln(w, "Every figure is on unseen subjects. In brackets: 95% intervals, by resampling subjects.")
+
+	const columns = "features\tclassifier\terror %\tbalanced accuracy %\tAUC"
+	fmt.Fprintf(w, "\nPer epoch; the majority class has %.1f%%\n%s", 100*r.MajorityRate, columns)
+	if slices.ContainsFunc(r.Results, func(result Result) bool { return result.Difference != nil }) {
+		fmt.Fprintf(w, "\terror less %s's", r.Baseline)
+	}
+	for _, result := range r.Results {
+		fmt.Fprintf(w, "\n%s\t%s\t%s", result.Features, result.Classifier, result.cells())
+		if fmt.Fprint(w, "\t"); result.Difference != nil {
+			d := result.Difference
+			fmt.Fprintf(w, "%+.1f [%+.1f, %+.1f]", 100*d.Error, 100*d.Interval[0], 100*d.Interval[1])
+		}
+	}
+	fmt.Fprintf(w, "\n\nPer %s; the majority class has %.1f%%\n%s\n", r.Level, 100*r.PooledMajorityRate, columns)
+	for _, result := range r.Results {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", result.Features, result.Classifier, result.Pooled.cells())
+	}
+	for i, result := range r.Results {
+		p := result.Permutation
+		if p == nil {
+			continue
+		}
+		if i == 0 {
+			fmt.Fprintf(w, "\nPer epoch, with labels shuffled %d times among %s\nfeatures\tclassifier\terror %%\tbalanced accuracy %%\tp of the true labels\n", p.Count, p.Shuffled)
+		}
+		fmt.Fprintf(w, "%s\t%s\t%.1f\t%.1f\t%.3g\n", result.Features, result.Classifier, 100*p.Error, 100*p.BalancedAccuracy, p.P)
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(w, "\nWarning: %s.\n", warning)
+	}
+	_ = w.Flush() // A buffer takes every write.
+
+	var trimmed []byte
+	for line := range bytes.Lines(text.Bytes()) {
+		trimmed = append(append(trimmed, bytes.TrimRight(line, " \n")...), '\n')
+	}
+	return string(trimmed)
+}
+
+func (m Metrics) cells() string {
+	return fmt.Sprintf("%.1f [%.1f, %.1f]\t%.1f [%.1f, %.1f]\t%.2f [%.2f, %.2f]",
+		100*m.Error, 100*m.ErrorInterval[0], 100*m.ErrorInterval[1],
+		100*m.BalancedAccuracy, 100*m.BalancedAccuracyInterval[0], 100*m.BalancedAccuracyInterval[1],
+		m.AUC, m.AUCInterval[0], m.AUCInterval[1])
+}
