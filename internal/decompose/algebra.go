@@ -2,6 +2,7 @@ package decompose
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
@@ -117,6 +118,23 @@ func fibres(buf, x []float32, shape []int, mode int) kernel.Matrix {
 		kernel.Transpose(rows(all, i*after, after), kernel.Dense(x[i*length*after:], length, after))
 	}
 	return all
+}
+
+// dot stands in for gonum's, whose rounding depends on where slices lie in memory.
+func dot[T float32 | float64](a, b []T) (sum float64) {
+	for i, v := range a {
+		sum += float64(v) * float64(b[i])
+	}
+	return sum
+}
+
+// normalise scales x to length 1, unless it is zero.
+func normalise[T float32 | float64](x []T) {
+	if norm := math.Sqrt(dot(x, x)); norm > 0 {
+		for i, v := range x {
+			x[i] = T(float64(v) / norm)
+		}
+	}
 }
 
 func accumulate(sums []float64, x []float32) {

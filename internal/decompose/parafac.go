@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/eegstream/eegstream/internal/kernel"
@@ -90,7 +89,7 @@ func (p *PARAFAC) updateModes(sums, gram kernel.Matrix, shape []int) error {
 			before, after := outer(p.Factors[:n], c), outer(p.Factors[n+1:], c)
 			kernel.Mul(rowVector(partial), rowVector(before), kernel.Dense(sums.Row(c), len(before), len(partial)))
 			for i := range target.Cols {
-				target.Row(c)[i] = blas32.Dot(vector(partial[i*len(after):][:len(after)]), vector(after))
+				target.Row(c)[i] = float32(dot(after, partial[i*len(after):]))
 			}
 		}
 		kernel.Mul(factor, inverse, target)
@@ -102,9 +101,7 @@ func (p *PARAFAC) updateModes(sums, gram kernel.Matrix, shape []int) error {
 func (p *PARAFAC) refresh() (err error) {
 	for _, factor := range p.Factors {
 		for c := range factor.Rows {
-			if v := vector(factor.Row(c)); blas32.Nrm2(v) > 1e-30 {
-				blas32.Scal(1/blas32.Nrm2(v), v)
-			}
+			normalise(factor.Row(c))
 		}
 	}
 	last, rank := len(p.Factors)-1, p.Width()
@@ -153,8 +150,6 @@ func outer(factors []kernel.Matrix, component int) []float32 {
 	}
 	return flat
 }
-
-func vector(x []float32) blas32.Vector { return blas32.Vector{N: len(x), Inc: 1, Data: x} }
 
 // Width implements Transformer.
 func (p *PARAFAC) Width() int { return p.Factors[0].Rows }

@@ -99,15 +99,14 @@ func orthonormal(m kernel.Matrix) kernel.Matrix {
 	basis := widen(transposed(m))
 	for k := range m.Cols {
 		v := basis.RawRowView(k)
-		before := floats.Norm(v, 2)
+		before := dot(v, v)
 		for j := range k {
-			floats.AddScaled(v, -floats.Dot(v, basis.RawRowView(j)), basis.RawRowView(j))
+			floats.AddScaled(v, -dot(v, basis.RawRowView(j)), basis.RawRowView(j))
 		}
-		if norm := floats.Norm(v, 2); norm > 1e-10*before {
-			floats.Scale(1/norm, v)
-		} else {
+		if dot(v, v) <= 1e-20*before {
 			clear(v)
 		}
+		normalise(v)
 	}
 	return narrow(basis.T())
 }

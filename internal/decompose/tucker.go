@@ -79,13 +79,17 @@ func checkRanks(shape, ranks []int) error {
 // modeBasis returns the leading left singular vectors of a mode's unfolding,
 // taken over what prepare makes of each tensor.
 func modeBasis(ctx context.Context, r *reader, mode, length, rank int, prepare func([]float32) ([]float32, []int)) (kernel.Matrix, error) {
-	buf, one, sum := make([]float32, r.block.Cols), newMatrix(length, length), mat.NewDense(length, length, nil)
-	err := r.scan(ctx, func(_ int, block kernel.Matrix) {
+	buf, part, sum := make([]float32, r.block.Cols), newMatrix(length, length), mat.NewDense(length, length, nil)
+	err := r.scan(ctx, func(first int, block kernel.Matrix) {
 		for i := range block.Rows {
 			x, shape := prepare(block.Row(i))
 			f := fibres(buf, x, shape, mode)
-			kernel.TMul(one, f, f)
-			accumulate(sum.RawMatrix().Data, one.Data)
+			kernel.TMulAdd(part, f, f)
+			// Short runs in float32 keep the error from growing with the data.
+			if done := first + i + 1; done%blockSize == 0 || done == r.data.Len() {
+				accumulate(sum.RawMatrix().Data, part.Data)
+				clear(part.Data)
+			}
 		}
 	})
 	if err != nil {
