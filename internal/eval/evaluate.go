@@ -16,7 +16,7 @@ import (
 type Settings struct {
 	Repeats      int    `help:"Use this many random assignments of subjects to folds, stratified by class (default: the label table's folds, or else one)." placeholder:"N"`
 	Folds        int    `help:"Folds in a random assignment (default: 5). Giving it sets the label table's folds aside." placeholder:"N"`
-	Baseline     string `help:"Features to compare the others with (default: tangent if they are evaluated, or else the first)." placeholder:"NAME"`
+	Baseline     string `help:"Features to compare the others with (default: tangent if they are evaluated, or else the first)." name:"against" placeholder:"NAME"`
 	Permutations int    `help:"Shuffles of the labels in the permutation check; 0 leaves it out. The least p is 1/(N+1)." default:"39"`
 	Classifiers  `embed:""`
 
@@ -51,7 +51,7 @@ func (s Settings) BaselineOf(features []Features) (string, error) {
 	case len(names) == 0:
 		return "", errors.New("--features is empty")
 	case s.Baseline != "" && !slices.Contains(names, s.Baseline):
-		return "", fmt.Errorf("--baseline %q is not among the --features, %q", s.Baseline, names)
+		return "", fmt.Errorf("--against %q is not among the --features, %q", s.Baseline, names)
 	case slices.Contains(names, strongest):
 		return cmp.Or(s.Baseline, strongest), nil
 	}
