@@ -7,16 +7,23 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/eegstream/eegstream/internal/atomicfile"
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/bus"
 	"github.com/eegstream/eegstream/internal/catalogue"
 	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/offline"
 	"github.com/eegstream/eegstream/internal/registry"
+	"github.com/eegstream/eegstream/internal/report"
+	"github.com/eegstream/eegstream/internal/source"
 	"github.com/eegstream/eegstream/internal/trainer"
+	"github.com/eegstream/eegstream/schema"
 )
 
 type modelsCommand struct {
@@ -85,11 +92,64 @@ func (c *modelsList) Run(ctx context.Context, log *slog.Logger, streams cli.Stre
 type modelsShow struct {
 	Model string `arg:"" optional:"" help:"A file, an ID or its beginning (default: the current model)."`
 	JSON  bool   `help:"As JSON, with the movement of every unit."`
+
+	Report  string         `help:"Also write an HTML page with the model's curves, factors and receptive fields." placeholder:"FILE"`
+	Example string         `help:"A recording, folder or archive whose first clean epoch the page sets beside its reconstruction." placeholder:"PATH"`
+	Files   source.Options `embed:"" group:"Reading the example"`
+}
+
+// example returns the first epoch with no quality flag, or else the first that
+// is finite.
+func (c *modelsShow) example(ctx context.Context, log *slog.Logger, b *bundle.Bundle) (*report.Example, error) {
+	var found *schema.Epoch
+	err := recordings{Paths: []string{c.Example}, Files: c.Files}.use(ctx, log, b, func(set *source.Set, recipe *schema.Recipe) error {
+		return untilEnough(offline.Epochs(ctx, set, recipe, log, func(_ *source.Recording, e *schema.Epoch) error {
+			clean := len(e.Quality) == 0
+			if clean || found == nil && !slices.Contains(e.Quality, schema.NonFinite) {
+				found = proto.CloneOf(e)
+			}
+			if clean {
+				return errEnough
+			}
+			return nil
+		}))
+	})
+	if err == nil && found == nil {
+		err = errors.New("every epoch has samples that are not numbers")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--example: %w", err)
+	}
+	return &report.Example{Epoch: found, Role: "from the recordings given"}, nil
+}
+
+func (c *modelsShow) writeReport(ctx context.Context, log *slog.Logger, card catalogue.Card, b *bundle.Bundle) (err error) {
+	var example *report.Example
+	if c.Example != "" {
+		if example, err = c.example(ctx, log, b); err != nil {
+			return err
+		}
+	}
+	page, err := report.Model(card, b, example)
+	if err != nil {
+		return err
+	}
+	return page.Save(c.Report)
 }
 
 func (c *modelsShow) Run(ctx context.Context, log *slog.Logger, streams cli.Streams, parent *modelsCommand) error {
+	if c.Example != "" && c.Report == "" {
+		return errors.New("--example is drawn in the report; add --report FILE")
+	}
+	if err := report.CheckPath(c.Report); err != nil {
+		return err
+	}
 	show := func(b *bundle.Bundle, state *registry.State) error {
-		return catalogue.NewCard(b.ID, b, state).Show(streams.Out, c.JSON)
+		card := catalogue.NewCard(b.ID, b, state)
+		if err := card.Show(streams.Out, c.JSON); err != nil || c.Report == "" {
+			return err
+		}
+		return c.writeReport(ctx, log, card, b)
 	}
 	if c.Model != "" && !bundle.IsID(c.Model) {
 		b, err := bundle.Load(c.Model)

@@ -8,26 +8,35 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/eegstream/eegstream/internal/atomicfile"
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/fit"
 	"github.com/eegstream/eegstream/internal/offline"
 	"github.com/eegstream/eegstream/internal/output"
+	"github.com/eegstream/eegstream/internal/report"
 	"github.com/eegstream/eegstream/internal/source"
 	"github.com/eegstream/eegstream/schema"
 )
 
 type tensorsCommand struct {
-	Out   string `help:"A .npy file: epoch × channel × time × frequency, in the order of encode." required:"" placeholder:"FILE"`
+	Out   string `help:"A .npy file: epoch × channel × time × frequency, in the order of encode. Or a .png file: the spectrograms of one epoch." required:"" placeholder:"FILE"`
 	Raw   bool   `help:"Leave the tensors unscaled. By default each pixel is scaled over the inputs." xor:"scaling"`
 	Model string `help:"Build and scale the tensors as this model does, before σ." xor:"scaling" placeholder:"FILE"`
+
+	DrawEpoch    int      `help:"The epoch to draw, counted from 0 in the order of encode." placeholder:"N" group:"Pictures"`
+	DrawChannels []string `help:"The channels to draw (default: all, or 64 of them)." placeholder:"NAME" group:"Pictures"`
 
 	Tensor     fit.TensorSettings `embed:"" group:"Tensors, without --model"`
 	Recordings recordings         `embed:""`
 }
 
 func (c *tensorsCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
-	if !strings.EqualFold(filepath.Ext(c.Out), ".npy") {
-		return fmt.Errorf("--out %s: tensors are written as .npy", c.Out)
+	extension := strings.ToLower(filepath.Ext(c.Out))
+	switch {
+	case extension != ".npy" && extension != ".png":
+		return fmt.Errorf("--out %s: tensors are written as .npy, or drawn as .png", c.Out)
+	case extension == ".npy" && (c.DrawEpoch != 0 || len(c.DrawChannels) > 0):
+		return errors.New("--draw-epoch and --draw-channels are for a .png; a .npy file holds every tensor")
 	}
 	var model *bundle.Bundle
 	if c.Model != "" {
@@ -40,6 +49,9 @@ func (c *tensorsCommand) Run(ctx context.Context, log *slog.Logger) (err error) 
 	}
 	return c.Recordings.use(ctx, log, model, func(set *source.Set, recipe *schema.Recipe) error {
 		job := offline.TensorJob{Set: set, Recipe: recipe, Settings: c.Tensor, Raw: c.Raw, Model: model, Log: log}
+		if extension == ".png" {
+			return c.draw(ctx, job)
+		}
 		var array *output.Array
 		err := job.Run(ctx, func(shape []int, _ *schema.Epoch, tensor []float32) (err error) {
 			if array == nil {
@@ -58,4 +70,53 @@ func (c *tensorsCommand) Run(ctx context.Context, log *slog.Logger) (err error) 
 		}
 		return array.Close()
 	})
+}
+
+// errEnough ends a reading that has found what it came for.
+var errEnough = errors.New("enough")
+
+func untilEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+func (c *tensorsCommand) draw(ctx context.Context, job offline.TensorJob) error {
+	var forms fit.Forms
+	epochs := 0
+	err := offline.Epochs(ctx, job.Set, job.Recipe, slog.New(slog.DiscardHandler), func(_ *source.Recording, e *schema.Epoch) error {
+		forms.Add(e)
+		epochs++
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if c.DrawEpoch < 0 || c.DrawEpoch >= epochs {
+		return fmt.Errorf("--draw-epoch %d: the recordings give epochs 0 to %d", c.DrawEpoch, epochs-1)
+	}
+	var input bundle.Input
+	if job.Model != nil {
+		input = job.Model.Input
+	} else if input, err = c.Tensor.Input(forms); err != nil {
+		return err
+	}
+	channels, err := report.Pick(input.Channels, c.DrawChannels)
+	if err != nil {
+		return fmt.Errorf("--draw-channels: %w", err)
+	}
+	if epochs == 1 && job.Model == nil && !c.Raw {
+		job.Log.Warn("one epoch scaled over itself is blank; add --raw or --model")
+	}
+	before := c.DrawEpoch
+	return untilEnough(job.Run(ctx, func(_ []int, e *schema.Epoch, tensor []float32) error {
+		if before--; before >= 0 {
+			return nil
+		}
+		if err := atomicfile.WriteFile(c.Out, report.Spectrograms(input, e.Origin, tensor, !c.Raw, channels)); err != nil {
+			return err
+		}
+		return errEnough
+	}))
 }

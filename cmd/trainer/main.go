@@ -3,12 +3,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"runtime/debug"
 
+	"github.com/eegstream/eegstream/internal/catalogue"
 	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/report"
 	"github.com/eegstream/eegstream/internal/trainer"
+	"github.com/eegstream/eegstream/schema"
 )
 
 const description = `Fit a tensor-variate RBM to recordings, or to eeg.epochs, and print its ID.
@@ -26,6 +31,8 @@ const (
 )
 
 type command struct {
+	Report string `help:"Write an HTML page of the model: its curves, factors and one epoch beside its reconstruction." placeholder:"FILE"`
+
 	Settings trainer.Settings `embed:""`
 	Schedule trainer.Schedule `embed:"" group:"Retraining"`
 	Kafka    cli.Kafka        `embed:"" group:"Kafka"`
@@ -37,8 +44,22 @@ func (c *command) Run(ctx context.Context, log *slog.Logger, streams cli.Streams
 	if err != nil {
 		return err
 	}
+	if c.Report != "" && filepath.Clean(c.Report) == filepath.Clean(c.Settings.Out) {
+		return errors.New("--report and --out name the same file")
+	}
+	if err := report.CheckPath(c.Report); err != nil {
+		return err
+	}
 	debug.SetMemoryLimit(int64(c.Settings.Fit.MaxMemory) / 10 * 9)
 	job := trainer.Job{Settings: c.Settings, Kafka: cfg, Log: log, Progress: cli.Progress(streams.Err, log, "training")}
+	var reportErr error
+	if c.Report != "" {
+		job.Stored = func(result trainer.Result, example *schema.Epoch, heldOut bool) {
+			if reportErr = c.writeReport(result, example, heldOut); reportErr != nil {
+				log.Error("the model is stored, but not its report", "model", result.Model.ID, "error", reportErr)
+			}
+		}
+	}
 	result, err := c.Schedule.Run(ctx, job)
 	if result.Model != nil {
 		fmt.Fprintln(streams.Out, result.Model.ID)
@@ -51,7 +72,23 @@ func (c *command) Run(ctx context.Context, log *slog.Logger, streams cli.Streams
 	case trainer.Promoted, trainer.Written:
 		log.Info(string(result.Outcome), "model", result.Model.ID)
 	}
-	return err
+	return errors.Join(err, reportErr)
+}
+
+func (c *command) writeReport(result trainer.Result, epoch *schema.Epoch, heldOut bool) error {
+	card := catalogue.NewCard(result.Model.ID, result.Model, nil)
+	if result.Outcome != trainer.Written {
+		card.Status, card.Rejection = string(result.Outcome), result.Reason
+	}
+	example := &report.Example{Epoch: epoch, Role: "a training epoch"}
+	if heldOut {
+		example.Role = "a held-out epoch"
+	}
+	page, err := report.Model(card, result.Model, example)
+	if err != nil {
+		return err
+	}
+	return page.Save(c.Report)
 }
 
 func main() { cli.Main("trainer", description, new(command)) }

@@ -34,6 +34,12 @@ type Training struct {
 	Scores  model.Report  `json:"scores"` // On the training epochs.
 	Typical Typical       `json:"typical"`
 
+	// Curve holds the scores of each pass, taken while it ran.
+	Curve []model.Report `json:"curve,omitempty"`
+	// Histogram counts the posteriors of up to a thousand training epochs, in
+	// equal bins from 0 to 1.
+	Histogram []int `json:"histogram,omitempty"`
+
 	// Lineage lists the models that this one was warm-started from, its parent first.
 	Lineage []Ancestor `json:"lineage,omitempty"`
 	// Trial is how the model did on epochs that it was not trained on.

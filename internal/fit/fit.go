@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/eegstream/eegstream/internal/bundle"
@@ -23,10 +24,12 @@ type Run struct {
 
 	// Parent gives a warm start: its parameters, scaling, channels and recipe.
 	Parent *bundle.Bundle
-	// Resume is a trainer's state, as Save was given it in an equal run.
+	// Resume is a trainer's state and Curve the scores of its passes, as Save was
+	// given them in an equal run.
 	Resume []byte
-	// Save is called after each pass.
-	Save func(*model.Trainer, model.Report) error
+	Curve  []model.Report
+	// Save is called after each pass, with the scores of all passes so far.
+	Save func(*model.Trainer, []model.Report) error
 	// Progress hears how many tensors of all passes are done.
 	Progress func(done, total int)
 }
@@ -59,14 +62,14 @@ func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
 	}
 	b := &bundle.Bundle{Input: data.input, Training: bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request}}
 	r.Log.Info("training", "epochs", len(r.Entries), "subjects", b.Training.Data.Subjects, "shape", m.Shape, "passes", r.passes(), "warm", r.Parent != nil)
-	if b.Model, err = r.train(ctx, m, data); err != nil {
+	if b.Model, b.Training.Curve, err = r.train(ctx, m, data); err != nil {
 		return nil, err
 	}
 	if b.Training.Scores, err = model.Assess(ctx, b.Model, data, r.Threads); err != nil {
 		return nil, err
 	}
 	r.report(b.Training.Scores)
-	b.Training.Typical, err = typical(b.Model, data)
+	b.Training.Typical, b.Training.Histogram, err = summarise(b.Model, data)
 	return b, err
 }
 
@@ -110,17 +113,28 @@ func (r Run) cacheBytes(m *model.Model) (int64, error) {
 	return (int64(r.MaxMemory) - needed) / 4 * 3, nil // The rest lets the collector run seldom.
 }
 
-func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model.Model, error) {
+// resume returns a trainer and its learning curve: the checkpoint's, if it is usable.
+func (r Run) resume(m *model.Model) (*model.Trainer, []model.Report, error) {
 	trainer, err := model.NewTrainer(m, r.options())
-	if err != nil {
-		return nil, err
+	if err != nil || r.Resume == nil {
+		return trainer, nil, err
 	}
-	if r.Resume != nil {
-		if err := trainer.UnmarshalBinary(r.Resume); err != nil {
-			r.Log.Warn("the checkpoint is unusable; starting again", "error", err)
-		} else {
-			r.Log.Info("resuming from a checkpoint", "passes_done", trainer.Passes())
-		}
+	if err = trainer.UnmarshalBinary(r.Resume); err == nil && len(r.Curve) != trainer.Passes() {
+		err = fmt.Errorf("it has the scores of %d of its %d passes", len(r.Curve), trainer.Passes())
+	}
+	if err != nil {
+		r.Log.Warn("the checkpoint is unusable; starting again", "error", err)
+		r.Resume = nil
+		return r.resume(m)
+	}
+	r.Log.Info("resuming from a checkpoint", "passes_done", trainer.Passes())
+	return trainer, slices.Clone(r.Curve), nil
+}
+
+func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model.Model, []model.Report, error) {
+	trainer, curve, err := r.resume(m)
+	if err != nil {
+		return nil, nil, err
 	}
 	for trainer.Passes() < r.passes() {
 		began, before := time.Now(), trainer.Passes()*data.Len()
@@ -130,16 +144,17 @@ func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model
 			}
 		})
 		if err != nil {
-			return nil, fmt.Errorf("pass %d: %w", trainer.Passes()+1, err)
+			return nil, nil, fmt.Errorf("pass %d: %w", trainer.Passes()+1, err)
 		}
 		r.Log.Debug("pass", "pass", trainer.Passes(), "took", time.Since(began), "reconstruction_error", report.ReconstructionError)
+		curve = append(curve, report)
 		if r.Save != nil {
-			if err := r.Save(trainer, report); err != nil {
-				return nil, err
+			if err := r.Save(trainer, curve); err != nil {
+				return nil, nil, err
 			}
 		}
 	}
-	return trainer.Model(), nil
+	return trainer.Model(), curve, nil
 }
 
 func (r Run) report(scores model.Report) {
@@ -150,20 +165,26 @@ func (r Run) report(scores model.Report) {
 	}
 }
 
-// typical summarises the scores of up to a thousand tensors, spread evenly.
-func typical(m *model.Model, data model.Data) (bundle.Typical, error) {
-	n := min(data.Len(), 1000)
+const histogramBins = 50
+
+// summarise returns the typical scores, and the histogram of the posteriors, of
+// up to a thousand tensors, spread evenly.
+func summarise(m *model.Model, data model.Data) (bundle.Typical, []int, error) {
+	n, histogram := min(data.Len(), 1000), make([]int, histogramBins)
 	evaluator, posteriors, buf := model.NewEvaluator(m), make([]float32, m.Hidden), make([]float32, m.InputLen())
 	errs, energies := make([]float64, n), make([]float64, n)
 	for i := range n {
 		tensor, err := data.Tensor(i*data.Len()/n, buf)
 		if err != nil {
-			return bundle.Typical{}, err
+			return bundle.Typical{}, nil, err
 		}
 		score := evaluator.Score(posteriors, tensor)
 		errs[i], energies[i] = score.ReconstructionError, score.FreeEnergy
+		for _, p := range posteriors {
+			histogram[max(0, min(int(p*histogramBins), histogramBins-1))]++
+		}
 	}
-	return bundle.NewTypical(errs, energies), nil
+	return bundle.NewTypical(errs, energies), histogram, nil
 }
 
 // Describe summarises a set of epochs that is not empty.

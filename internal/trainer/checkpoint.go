@@ -26,11 +26,12 @@ const (
 // A checkpoint lets a job resume between passes. It holds the range of the topic
 // too, so that epochs which have come since do not change the model.
 type checkpoint struct {
-	Version int         `json:"eegstream_checkpoint"`
-	Job     string      `json:"job"` // A digest of the settings and the parent.
-	Ranges  []bus.Range `json:"ranges,omitempty"`
-	Data    string      `json:"data"` // A digest of the epochs.
-	Trainer []byte      `json:"trainer"`
+	Version int            `json:"eegstream_checkpoint"`
+	Job     string         `json:"job"` // A digest of the settings and the parent.
+	Ranges  []bus.Range    `json:"ranges,omitempty"`
+	Data    string         `json:"data"` // A digest of the epochs.
+	Trainer []byte         `json:"trainer"`
+	Curve   []model.Report `json:"curve"`
 
 	path    string // Empty if none is kept.
 	log     *slog.Logger
@@ -83,11 +84,11 @@ func (c *checkpoint) resume(data string) []byte {
 	return c.Trainer
 }
 
-func (c *checkpoint) save(trainer *model.Trainer, _ model.Report) (err error) {
+func (c *checkpoint) save(trainer *model.Trainer, curve []model.Report) (err error) {
 	if c.path == "" || time.Since(c.savedAt) < checkpointInterval {
 		return nil
 	}
-	c.savedAt = time.Now()
+	c.savedAt, c.Curve = time.Now(), curve
 	if c.Trainer, err = trainer.MarshalBinary(); err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/eegstream/eegstream/internal/registry"
 	"github.com/eegstream/eegstream/internal/source"
 	"github.com/eegstream/eegstream/model"
+	"github.com/eegstream/eegstream/schema"
 )
 
 // Settings are the job's flags.
@@ -78,6 +79,9 @@ type Job struct {
 	Kafka    bus.Config
 	Log      *slog.Logger
 	Progress func(done, total int)
+	// Stored, if not nil, hears of each model once it is safe. It is also given
+	// one epoch, which was held out if any were.
+	Stored func(result Result, example *schema.Epoch, heldOut bool)
 
 	bus     *bus.Bus
 	models  *registry.Registry // Nil if the model goes to a file.
@@ -182,7 +186,7 @@ func (j *Job) train(ctx context.Context, spool *fit.Spool, checkpoint *checkpoin
 	if j.upToDate(func(d bundle.Data) bool { return d.Digest == digest }) {
 		return j.nothingNew(), nil
 	}
-	run.Resume, run.Save = checkpoint.resume(digest), checkpoint.save
+	run.Resume, run.Curve, run.Save = checkpoint.resume(digest), checkpoint.Curve, checkpoint.save
 	trained, err := run.Fit(ctx)
 	if err != nil {
 		return Result{}, err
@@ -190,6 +194,22 @@ func (j *Job) train(ctx context.Context, spool *fit.Spool, checkpoint *checkpoin
 	if err := j.try(ctx, trained, run, held, by); err != nil {
 		return Result{}, err
 	}
+	result, err := j.store(ctx, trained, checkpoint)
+	if err != nil || j.Stored == nil {
+		return result, err
+	}
+	examples := run.Entries
+	if len(held) > 0 {
+		examples = held
+	}
+	example, err := spool.Read(examples[len(examples)/2], new([]byte))
+	if err == nil {
+		j.Stored(result, example, len(held) > 0)
+	}
+	return result, err
+}
+
+func (j *Job) store(ctx context.Context, trained *bundle.Bundle, checkpoint *checkpoint) (Result, error) {
 	if j.models == nil {
 		return Result{Outcome: Written, Model: trained}, trained.Save(j.Out)
 	}

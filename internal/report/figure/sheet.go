@@ -1,0 +1,117 @@
+// Package figure draws the pictures of reports with gonum/plot: sheets of aligned
+// panels, colour maps, rasters and scalp maps. It is not safe for concurrent use.
+package figure
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+
+	"github.com/eegstream/eegstream/internal/cli"
+)
+
+const (
+	// Width is that of a sheet, in points: about two columns of a journal.
+	Width = 540
+	dpi   = 240
+)
+
+// A Box is a place on a sheet, in points from its top left corner.
+type Box struct{ X, Y, W, H float64 }
+
+// A Sheet is one picture, which may hold many panels.
+type Sheet struct {
+	image  *vgimg.Canvas
+	height float64
+}
+
+// NewSheet returns a white sheet of a height in points.
+func NewSheet(height float64) *Sheet {
+	return &Sheet{vgimg.NewWith(vgimg.UseWH(Width, vg.Length(height)), vgimg.UseDPI(dpi)), height}
+}
+
+func (s *Sheet) canvas(b Box) draw.Canvas {
+	return draw.Canvas{Canvas: s.image, Rectangle: vg.Rectangle{Min: s.point(b.X, b.Y+b.H), Max: s.point(b.X+b.W, b.Y)}}
+}
+
+func (s *Sheet) point(x, y float64) vg.Point {
+	return vg.Point{X: vg.Length(x), Y: vg.Length(s.height - y)}
+}
+
+// Draw puts a plot's data area on a box, so that panels line up whatever their
+// labels. Its title and axes fall outside.
+func (s *Sheet) Draw(p *plot.Plot, b Box) {
+	want := s.canvas(b)
+	c := draw.Crop(want, -40, 10, -30, 20)
+	for range 3 { // The margins depend a little on the size.
+		got := p.DataCanvas(c)
+		c.Min, c.Max = c.Min.Add(want.Min.Sub(got.Min)), c.Max.Add(want.Max.Sub(got.Max))
+	}
+	p.Draw(c)
+}
+
+// Label writes a line of text, centred on a point.
+func (s *Sheet) Label(x, y, size float64, label string) {
+	style := textStyle(size)
+	style.XAlign, style.YAlign = draw.XCenter, draw.YCenter
+	c := s.canvas(Box{})
+	c.FillText(style, s.point(x, y), label)
+}
+
+func textStyle(size float64) text.Style {
+	return text.Style{Color: Ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: vg.Length(size)}, Handler: plot.DefaultTextHandler}
+}
+
+// Shorten makes a user's text fit for a label of at most n characters.
+func Shorten(label string, n int) string {
+	runes := []rune(cli.Printable(label))
+	if len(runes) > n {
+		runes = append(runes[:n-1], '…')
+	}
+	return string(runes)
+}
+
+// NewPlot returns an empty panel in the reports' style.
+func NewPlot(title, xLabel, yLabel string) *plot.Plot {
+	p := plot.New()
+	p.BackgroundColor = nil
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, xLabel, yLabel
+	p.Title.TextStyle.Font, p.Title.Padding = textStyle(8.5).Font, 3
+	p.Legend.TextStyle.Font, p.Legend.ThumbnailWidth = textStyle(7).Font, 18
+	for _, a := range []*plot.Axis{&p.X, &p.Y} {
+		a.Label.TextStyle.Font, a.Tick.Label.Font = textStyle(8).Font, textStyle(7).Font
+		a.Label.Padding, a.Padding, a.Tick.Length, a.Tick.Marker = 2, 0, 2.5, Ticks{}
+		a.Color, a.Tick.Color, a.Width, a.Tick.Width = Ink, Ink, 0.5, 0.5
+	}
+	return p
+}
+
+// A Painter is a plot.Plotter made of a function. It is given the data area, and
+// the place of any point of data.
+type Painter func(c draw.Canvas, at func(x, y float64) vg.Point)
+
+// Plot implements plot.Plotter.
+func (paint Painter) Plot(c draw.Canvas, p *plot.Plot) {
+	toX, toY := p.Transforms(&c)
+	paint(c, func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} })
+}
+
+// Block fills the part of a rectangle that lies within the axes.
+func Block(x0, y0, x1, y1 float64, fill color.Color) Painter {
+	return func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		c.FillPolygon(fill, c.ClipPolygonXY([]vg.Point{at(x0, y0), at(x1, y0), at(x1, y1), at(x0, y1)}))
+	}
+}
+
+// Guide draws a thin dashed line for reference.
+func Guide(x0, y0, x1, y1 float64) Painter {
+	return func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		style := draw.LineStyle{Color: Grey, Width: 0.5, Dashes: []vg.Length{2, 2}}
+		c.StrokeLines(style, c.ClipLinesXY([]vg.Point{at(x0, y0), at(x1, y1)})...)
+	}
+}
