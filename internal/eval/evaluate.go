@@ -91,7 +91,7 @@ func (d *Dataset) Evaluate(ctx context.Context, features []Features, s Settings)
 			return nil, fmt.Errorf("%s: %w", f.Name(), err)
 		}
 	}
-	r.summarise()
+	r.summarise(resample(len(r.Assignments[0]), s.Seed))
 	return r, nil
 }
 

@@ -154,7 +154,7 @@ func majorityRate(labels []int, classes int) float64 {
 }
 
 // summarise fills in everything that follows from the results' probabilities.
-func (r *Report) summarise() {
+func (r *Report) summarise(draws [][]float64) {
 	subjects, position := subjectsOf(r.Epochs), make(map[string]int)
 	for i, s := range subjects {
 		position[s.name] = i
@@ -171,7 +171,7 @@ func (r *Report) summarise() {
 	r.Subjects, r.Recordings, r.EpochCount = len(subjects), len(recordings), len(r.Epochs)
 	r.MajorityRate, r.PooledMajorityRate = majorityRate(labels, len(r.Classes)), majorityRate(groupLabels, len(r.Classes))
 
-	draws, errs := resample(len(subjects), r.Seed), make([][]float64, len(r.Results))
+	errs := make([][]float64, len(r.Results))
 	for k := range r.Results {
 		result := &r.Results[k]
 		var epochs, groups []answers
