@@ -3,6 +3,7 @@ package bundle
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
-	"github.com/eegstream/eegstream/internal/montage"
 	"github.com/eegstream/eegstream/model"
 	"github.com/eegstream/eegstream/schema"
 	"github.com/eegstream/eegstream/stft"
@@ -152,13 +152,16 @@ func TestMismatchesAreNamed(t *testing.T) {
 	}
 }
 
-func fullSize() *Bundle {
-	channels, _ := montage.Preset("10-10")
-	return untrained(Input{Recipe: &schema.Recipe{Rate: 256, Length: 256, Stride: 256}, Channels: channels, STFT: stft.Default()}, 100, 200)
+func sized(channels, factors int) *Bundle {
+	in := Input{Recipe: &schema.Recipe{Rate: 256, Length: 256, Stride: 256}, STFT: stft.Default()}
+	for i := range channels {
+		in.Channels = append(in.Channels, fmt.Sprint("E", i+1))
+	}
+	return untrained(in, factors, 200)
 }
 
 func TestEncodeDoesNotAllocate(t *testing.T) {
-	b := fullSize()
+	b := sized(64, 100)
 	encoder, e, f := must(b.NewEncoder()), noise(b.Input, 1), new(schema.Feature)
 	e.Recipe = &schema.Recipe{Rate: 256, Length: 256, Stride: 64}
 	if n := testing.AllocsPerRun(5, func() { _ = encoder.Encode(f, e) }); n > 0 || len(f.Posteriors) != 200 {
@@ -167,12 +170,16 @@ func TestEncodeDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkEncode(b *testing.B) {
-	bundle := fullSize()
-	encoder, e, f := must(bundle.NewEncoder()), noise(bundle.Input, 1), new(schema.Feature)
-	b.ReportAllocs()
-	for b.Loop() {
-		if err := encoder.Encode(f, e); err != nil {
-			b.Fatal(err)
-		}
+	for _, size := range [][2]int{{64, 100}, {19, 100}, {128, 100}, {64, 50}, {64, 200}} {
+		b.Run(fmt.Sprintf("channels=%d,factors=%d", size[0], size[1]), func(b *testing.B) {
+			bundle := sized(size[0], size[1])
+			encoder, e, f := must(bundle.NewEncoder()), noise(bundle.Input, 1), new(schema.Feature)
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := encoder.Encode(f, e); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
