@@ -38,10 +38,10 @@ func (p planted) Fit(_ context.Context, train eval.Subset) (eval.Transform, erro
 					row[j] = float32(rng.NormFloat64())
 				}
 				row[known.Class] += p.mark
-				break
+				return nil
 			}
 		}
-		return nil
+		return fmt.Errorf("%s is not in the data set", e.Origin.Stream)
 	}
 	return eval.Transform{Width: width, Wide: p.wide, Apply: func(ctx context.Context, epochs eval.Subset) ([][]float32, error) {
 		if labels, _ := epochs.Labels(); labels != nil {

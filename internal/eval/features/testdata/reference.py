@@ -31,15 +31,30 @@ def oas(signal: np.ndarray) -> np.ndarray:
 if kind == "bandpower":
     hz, density = periodogram(x, 256, get_window("hann", samples, fftbins=False))
     bands = [(1, 4), (4, 8), (8, 13), (13, 30), (30, 45)]
-    out = standardised(np.log(np.stack([density[..., (hz >= lo) & (hz < hi)].sum(2) for lo, hi in bands], 2)))
+    out = standardised(
+        np.log(
+            np.stack(
+                [density[..., (hz >= lo) & (hz < hi)].sum(2) for lo, hi in bands], 2
+            )
+        )
+    )
 elif kind == "tangent":
     covariances = [oas(signal) for signal in x]
     whitener = inv(sqrtm(expm(np.mean([logm(c) for c in covariances[:train]], 0))))
     i, j = np.triu_indices(channels)
-    out = np.array([logm(whitener @ c @ whitener)[i, j] * np.where(i == j, 1, np.sqrt(2)) for c in covariances])
+    out = np.array(
+        [
+            logm(whitener @ c @ whitener)[i, j] * np.where(i == j, 1, np.sqrt(2))
+            for c in covariances
+        ]
+    )
 else:  # The cosines between full tensors, in which 5 frames fill 7 columns.
-    frames = np.stack([x[..., 48 * ((2 * t + 1) * 5 // 14) :][..., :64] for t in range(7)], 2)
-    pixels = standardised(np.log(abs(np.fft.rfft(frames * np.hamming(64), 128)[..., :12]) ** 2 + 0.01))
+    frames = np.stack(
+        [x[..., 48 * ((2 * t + 1) * 5 // 14) :][..., :64] for t in range(7)], 2
+    )
+    pixels = standardised(
+        np.log(abs(np.fft.rfft(frames * np.hamming(64), 128)[..., :12]) ** 2 + 0.01)
+    )
     pixels /= np.linalg.norm(pixels, axis=1, keepdims=True)
     out = pixels @ pixels.T
 print(json.dumps(out.tolist()))
