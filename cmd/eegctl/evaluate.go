@@ -12,6 +12,8 @@ import (
 	"github.com/eegstream/eegstream/internal/eval"
 	"github.com/eegstream/eegstream/internal/eval/features"
 	"github.com/eegstream/eegstream/internal/fit"
+	"github.com/eegstream/eegstream/internal/report"
+	"github.com/eegstream/eegstream/internal/report/evaluation"
 	"github.com/eegstream/eegstream/internal/source"
 	"github.com/eegstream/eegstream/schema"
 )
@@ -20,12 +22,16 @@ type evaluateCommand struct {
 	Features []string      `help:"Features to compare: tvrbm, untrained, pixel, rbm, tucker, parafac, pca, bandpower, tangent, or all." default:"tvrbm,untrained,pixel,bandpower,tangent" placeholder:"NAME"`
 	Settings eval.Settings `embed:""`
 	JSON     bool          `help:"Print JSON instead of tables."`
+	Report   string        `help:"Also write an HTML page with the tables, ROC curves, scores per subject and a view of the features." placeholder:"FILE"`
 
 	Fit        fit.Settings `embed:"" group:"Training"`
 	Recordings recordings   `embed:""`
 }
 
 func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Streams) error {
+	if err := report.CheckPath(c.Report); err != nil {
+		return err
+	}
 	result, err := c.evaluate(ctx, log, streams)
 	if err != nil {
 		return err
@@ -36,6 +42,9 @@ func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli
 		err = encoder.Encode(result)
 	} else {
 		_, err = fmt.Fprint(streams.Out, result.Text())
+	}
+	if err == nil && c.Report != "" {
+		err = evaluation.Page(result).Save(c.Report)
 	}
 	return err
 }

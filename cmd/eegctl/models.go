@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -93,9 +94,10 @@ type modelsShow struct {
 	Model string `arg:"" optional:"" help:"A file, an ID or its beginning (default: the current model)."`
 	JSON  bool   `help:"As JSON, with the movement of every unit."`
 
-	Report  string         `help:"Also write an HTML page with the model's curves, factors and receptive fields." placeholder:"FILE"`
-	Example string         `help:"A recording, folder or archive whose first clean epoch the page sets beside its reconstruction." placeholder:"PATH"`
-	Files   source.Options `embed:"" group:"Reading the example"`
+	Report      string         `help:"Also write an HTML page with the model's curves, factors and receptive fields." placeholder:"FILE"`
+	DrawFactors string         `help:"Also draw the strongest factors in a .png file." placeholder:"FILE"`
+	Example     string         `help:"A recording, folder or archive whose first clean epoch the page sets beside its reconstruction." placeholder:"PATH"`
+	Files       source.Options `embed:"" group:"Reading the example"`
 }
 
 // example returns the first epoch with no quality flag, or else the first that
@@ -141,12 +143,19 @@ func (c *modelsShow) Run(ctx context.Context, log *slog.Logger, streams cli.Stre
 	if c.Example != "" && c.Report == "" {
 		return errors.New("--example is drawn in the report; add --report FILE")
 	}
+	if c.DrawFactors != "" && !strings.EqualFold(filepath.Ext(c.DrawFactors), ".png") {
+		return fmt.Errorf("--draw-factors %s: the name must end in .png", c.DrawFactors)
+	}
 	if err := report.CheckPath(c.Report); err != nil {
 		return err
 	}
 	show := func(b *bundle.Bundle, state *registry.State) error {
 		card := catalogue.NewCard(b.ID, b, state)
-		if err := card.Show(streams.Out, c.JSON); err != nil || c.Report == "" {
+		err := card.Show(streams.Out, c.JSON)
+		if err == nil && c.DrawFactors != "" {
+			err = atomicfile.WriteFile(c.DrawFactors, report.Factors(b))
+		}
+		if err != nil || c.Report == "" {
 			return err
 		}
 		return c.writeReport(ctx, log, card, b)

@@ -80,6 +80,11 @@ func shape(values []float64) []float64 {
 	return values
 }
 
+// Factors draws a model's strongest factors as a PNG.
+func Factors(b *bundle.Bundle) []byte {
+	return strongestFactors(b, figure.NewScalp(b.Channels)).Figure.PNG()
+}
+
 func strongestFactors(b *bundle.Bundle, scalp *figure.Scalp) Section {
 	const top, pitch, height = 20, 68, 54
 	m, axes, norms := b.Model, axesOf(b.Input), strengths(b.Model)
@@ -100,6 +105,9 @@ func strongestFactors(b *bundle.Bundle, scalp *figure.Scalp) Section {
 		course, spectrum := figure.NewPlot("", "", "Weight"), figure.NewPlot("", "", "")
 		if last {
 			course.X.Label.Text, spectrum.X.Label.Text = timeLabel, frequencyLabel
+		}
+		if leaks && row == 0 {
+			sheet.Label(500, 9, 7, "grey: leakage only")
 		}
 		if leaks {
 			spectrum.Add(figure.Block(nyquist, -2, b.Recipe.Rate, 2, figure.Pale))

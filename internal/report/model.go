@@ -60,9 +60,8 @@ func learningCurves(t bundle.Training) Section {
 
 	s.Figure = figure.NewSheet(150)
 	for i, p := range []*plot.Plot{fit, energy, health} {
-		margin := 0.05 * (p.Y.Max - p.Y.Min)
 		p.X.Min, p.X.Max, p.X.Tick.Marker = 0, float64(len(passes))+0.5, figure.Ticks{Whole: true}
-		p.Y.Min, p.Y.Max = p.Y.Min-margin, p.Y.Max+margin
+		figure.Loosen(&p.Y)
 		s.Figure.Draw(p, figure.Box{X: 42 + 180*float64(i), Y: 18, W: 130, H: 102})
 	}
 	s.Caption = "Scores on the training epochs, each taken just before the update that it took part in. Predicting the training mean gives an error of 1; " +

@@ -6,6 +6,7 @@ import (
 	imagedraw "image/draw"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -42,6 +43,22 @@ func (s *Sheet) Raster(p *plot.Plot, b Box, g Grid, scale Scale) {
 	}
 	s.shade(b, func(x, y float64) color.RGBA { return colours[cell(xs, x)*len(g.Y)+cell(ys, y)] })
 	s.Draw(p, b)
+}
+
+// Numbers writes the values of an evenly spaced raster in its cells.
+func (s *Sheet) Numbers(b Box, g Grid, scale Scale) {
+	c, style := s.canvas(b), textStyle(6)
+	style.XAlign, style.YAlign = draw.XCenter, draw.YCenter
+	for i := range g.X {
+		for j := range g.Y {
+			style.Color = color.Black
+			if color.GrayModel.Convert(scale.At(g.At(i, j))).(color.Gray).Y < 120 {
+				style.Color = color.White
+			}
+			centre := vg.Point{X: c.X((float64(i) + 0.5) / float64(len(g.X))), Y: c.Y((float64(j) + 0.5) / float64(len(g.Y)))}
+			c.FillText(style, centre, strconv.FormatFloat(g.At(i, j), 'f', 0, 64))
+		}
+	}
 }
 
 // edges returns the bounds of the cells round some centres.

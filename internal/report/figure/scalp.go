@@ -124,7 +124,7 @@ func (s *Scalp) Draw(sheet *Sheet, b Box, values []float64, scale Scale) {
 	}
 	c.StrokeLines(pen, head, left, right, []vg.Point{at(-0.13, 0.99), at(0, 1.16), at(0.13, 0.99)})
 	for _, p := range s.places {
-		c.DrawGlyphNoClip(draw.GlyphStyle{Color: Ink, Radius: 0.45, Shape: draw.CircleGlyph{}}, at(p.X, p.Y))
+		c.DrawGlyphNoClip(draw.GlyphStyle{Color: Ink, Radius: 0.55, Shape: draw.CircleGlyph{}}, at(p.X, p.Y))
 	}
 	for i := 0; i < len(s.unplaced) && len(s.unplaced) <= mostSwatches; i++ {
 		swatch := sheet.canvas(Box{x + 1.12*unit + 3, b.Y + b.H - 7*float64(len(s.unplaced)-i), 5, 5})

@@ -88,3 +88,17 @@ func Steps(n int, first, step float64) []float64 {
 	}
 	return values
 }
+
+// Loosen leaves a margin at each end of an axis.
+func Loosen(a *plot.Axis) {
+	margin := 0.05 * (a.Max - a.Min)
+	a.Min, a.Max = a.Min-margin, a.Max+margin
+}
+
+// Key draws a series' mark at a point, and its name to the right.
+func (s *Sheet) Key(x, y float64, series int, name string) {
+	c, style := s.canvas(Box{}), textStyle(8)
+	style.YAlign = draw.YCenter
+	c.DrawGlyphNoClip(Dots(series, 2.4, nil, nil).GlyphStyle, s.point(x, y))
+	c.FillText(style, s.point(x+6, y), name)
+}

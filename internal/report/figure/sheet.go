@@ -4,6 +4,7 @@ package figure
 
 import (
 	"image/color"
+	"math"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -46,13 +47,29 @@ func (s *Sheet) point(x, y float64) vg.Point {
 // Draw puts a plot's data area on a box, so that panels line up whatever their
 // labels. Its title and axes fall outside.
 func (s *Sheet) Draw(p *plot.Plot, b Box) {
+	// The plot would shrink its data area to fit a long label, so they are written here.
+	title, xLabel, yLabel := p.Title.Text, p.X.Label.Text, p.Y.Label.Text
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = "", "", ""
 	want := s.canvas(b)
 	c := draw.Crop(want, -40, 10, -30, 20)
-	for range 3 { // The margins depend a little on the size.
+	for range 4 { // The margins depend a little on the size.
 		got := p.DataCanvas(c)
 		c.Min, c.Max = c.Min.Add(want.Min.Sub(got.Min)), c.Max.Add(want.Max.Sub(got.Max))
 	}
 	p.Draw(c)
+	size := float64(p.Title.TextStyle.Font.Size)
+	s.Label(b.X+b.W/2, b.Y-size/2-float64(p.Title.Padding)-2, size, title)
+	s.Label(b.X+b.W/2, s.height-float64(c.Min.Y)+7, 8, xLabel)
+	style := textStyle(8)
+	style.Rotation, style.XAlign, style.YAlign = math.Pi/2, draw.XCenter, draw.YCenter
+	c.FillText(style, vg.Point{X: c.Min.X - 7, Y: want.Y(0.5)}, yLabel)
+}
+
+// Fill colours a box.
+func (s *Sheet) Fill(b Box, fill color.Color) {
+	c := s.canvas(b)
+	c.SetColor(fill)
+	c.Fill(c.Path())
 }
 
 // Label writes a line of text, centred on a point.
@@ -84,8 +101,8 @@ func NewPlot(title, xLabel, yLabel string) *plot.Plot {
 	p.Title.TextStyle.Font, p.Title.Padding = textStyle(8.5).Font, 3
 	p.Legend.TextStyle.Font, p.Legend.ThumbnailWidth = textStyle(7).Font, 18
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
-		a.Label.TextStyle.Font, a.Tick.Label.Font = textStyle(8).Font, textStyle(7).Font
-		a.Label.Padding, a.Padding, a.Tick.Length, a.Tick.Marker = 2, 0, 2.5, Ticks{}
+		a.Tick.Label.Font = textStyle(7).Font
+		a.Padding, a.Tick.Length, a.Tick.Marker = 0, 2.5, Ticks{}
 		a.Color, a.Tick.Color, a.Width, a.Tick.Width = Ink, Ink, 0.5, 0.5
 	}
 	return p
