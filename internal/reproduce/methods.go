@@ -19,8 +19,8 @@ type ImageSettings struct {
 	Features    int      `help:"Length of the feature vectors: K for the RBM and TvRBM." default:"500"`
 	Factors     int      `help:"The TvRBM's factors, F." default:"100"`
 	Preset      string   `help:"The TvRBM's recipe: default (Adam, mean-field reconstruction, weight decay, a falling rate) or paper." enum:"default,paper" default:"default"`
-	Passes      int      `help:"The TvRBM's scans of the data (default: 25 for MNIST; 100 for faces, or with the paper's recipe)." placeholder:"N"`
-	WeightDecay *float64 `help:"The TvRBM's penalty on its squared factors (default: 0.001, or 0 with the paper's recipe)." placeholder:"X"`
+	Passes      int      `help:"The TvRBM's scans of the data (default: 8 for MNIST; 100 for faces, or with the paper's recipe)." placeholder:"N"`
+	WeightDecay *float64 `help:"The TvRBM's penalty on its squared factors (default: 0.003, or 0 with the paper's recipe)." placeholder:"X"`
 	Gain        float32  `help:"Multiplies the input of the TvRBM's hidden units when encoding (default: 0.5, or 1 with the paper's recipe)." placeholder:"X"`
 	RBMPasses   int      `help:"The RBM's scans of the data (default: 10 for MNIST, 100 for faces)." placeholder:"N" name:"rbm-passes"`
 	Seed        uint64   `help:"Seed of the splits, the weights and every draw." default:"1"`
@@ -42,7 +42,7 @@ func (s ImageSettings) check() error {
 
 // resolve fills in the defaults, given the experiment's numbers of passes.
 func (s ImageSettings) resolve(passes, rbmPasses int) ImageSettings {
-	weightDecay, gain := 0.001, float32(0.5)
+	weightDecay, gain := 0.003, float32(0.5)
 	if s.Preset == "paper" {
 		passes, weightDecay, gain = 100, 0, 1
 	}
@@ -124,9 +124,9 @@ func (s ImageSettings) fit(ctx context.Context, method string, train model.Tenso
 func (s ImageSettings) options() model.Options {
 	o := model.PaperOptions(model.Binary)
 	if s.Preset != "paper" {
-		const rate, fall = 0.005, 0.04 // The rate falls by this much over all passes.
 		o = model.DefaultOptions()
-		o.Rate, o.RateDecay = rate, math.Pow(fall, 1/float64(s.Passes))
+		// The rate falls as far in any number of passes as it does in 8 at 0.7.
+		o.Rate, o.RateDecay = 0.005, math.Pow(0.7, 8/float64(s.Passes))
 	}
 	o.WeightDecay, o.Seed = *s.WeightDecay, s.Seed
 	return o
