@@ -1,12 +1,14 @@
 package fit
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -99,7 +101,16 @@ func (s Settings) Validate() error {
 // Digest identifies the settings that shape a model.
 func (s Settings) Digest() string {
 	s.Threads, s.MaxMemory, s.SpoolDir = 0, 0, ""
+	// Unset fields are left out, so that a new one does not change the digest.
+	var fields map[string]any
 	text, _ := json.Marshal(s) // Validate has refused NaN.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&fields)
+	maps.DeleteFunc(fields, func(name string, v any) bool {
+		return v == nil || v == "" || v == false || v == json.Number("0") && name != "Passes"
+	})
+	text, _ = json.Marshal(fields)
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
 }
