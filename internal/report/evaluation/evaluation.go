@@ -71,7 +71,7 @@ func epochTable(r *eval.Report) report.Section {
 	s.Table = append(s.Table, append(chance(r, r.MajorityRate), "–", "–"))
 	s.Notes = []string{"A difference is taken with the same classifier on the same resampled subjects; if its interval spans zero, these data do not tell the two apart."}
 	if shuffles != nil {
-		s.Notes[0] += fmt.Sprintf(" Labels were shuffled %d times (%s), so the least p is 1/%d.", shuffles.Count, shuffles.Shuffled, shuffles.Count+1)
+		s.Notes[0] += fmt.Sprintf(" Labels were shuffled %d times among %s, so the least p is 1/%d.", shuffles.Count, shuffles.Shuffled, shuffles.Count+1)
 	}
 	return s
 }

@@ -66,7 +66,7 @@ func (s *Scalp) Mapped() bool { return s.spline != nil }
 
 // Caption says how to read the drawings.
 func (s *Scalp) Caption() string {
-	const maps = "Heads are seen from above, nose up, left ear on the left; dots are electrodes, and a spherical spline fills in between them."
+	const maps = "Heads are seen from above, nose up, left ear on the left; dots are electrodes, and a spherical spline, which smooths lone peaks, fills in between them."
 	switch {
 	case !s.Mapped():
 		return "Too few channels have a known position for a scalp map, so each channel is a bar, in the model's order."

@@ -70,7 +70,7 @@ func (t Ticks) Ticks(low, high float64) (ticks []plot.Tick) {
 func Names(names []string, most int) plot.Ticker {
 	var ticks plot.ConstantTicks
 	for i := 0; i < len(names); i += (len(names) + most - 1) / most {
-		ticks = append(ticks, plot.Tick{Value: float64(i), Label: Shorten(names[i], 14)})
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: Shorten(names[i], 14) + " "})
 	}
 	return ticks
 }
