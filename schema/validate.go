@@ -27,6 +27,7 @@ const (
 // Quality flags of epochs and features.
 const (
 	Flat         = "flat"         // Some channel carries no signal.
+	Dropout      = "dropout"      // Every channel stands still for part of the epoch.
 	Clipped      = "clipped"      // A sample is at or beyond its amplifier's range.
 	Extreme      = "extreme"      // A swing too large for brain activity.
 	Implausible  = "implausible"  // The whole epoch is too small or large to be microvolts.

@@ -85,7 +85,7 @@ func TestTrainerLeavesOutUnusableEpochs(t *testing.T) {
 	t.Parallel()
 	p := start(t, "trainer", testenv.Data(t, "eegmmidb"), "--passes=0", "--out", filepath.Join(t.TempDir(), "m"))
 	p.wait()
-	mention(t, p.stderr.String(), "913 usable epochs; 63 left out as unusable (63 extreme")
+	mention(t, p.stderr.String(), "897 usable epochs; 79 left out as unusable (16 dropout, 63 extreme")
 }
 
 func TestSlowRecordingIsWarnedOf(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 // Thresholds of the quality flags. Swings are peak to peak, in microvolts.
 const (
 	flatRipple     = 1e-6 // Of a channel's level: what rounding leaves of a constant.
+	dropoutSeconds = 0.2
 	extremeSwing   = 1000
 	leastPlausible = 0.5 // For the median channel, as is the next.
 	mostPlausible  = 10_000
@@ -25,7 +26,7 @@ type inspector struct {
 	bad    []int32 // Flat or broken channels, ascending.
 	broken []int32 // Channels that are not finite.
 
-	flat, clipped, extreme, implausible, lineNoise bool
+	flat, dropout, clipped, extreme, implausible, lineNoise bool
 
 	lo, hi, swings, ones, means, squares, power, tones []float32
 	mains                                              kernel.Matrix // Cosines and sines, a row each.
@@ -52,9 +53,22 @@ func (q *inspector) inspectRaw(l *layout, x kernel.Matrix) {
 		}
 	}
 	q.flat = len(q.bad) > 0
+	q.dropout = len(q.bad) < x.Cols && standsStill(x, max(2, int(dropoutSeconds*l.rate)))
 	slices.Sort(q.swings)
 	n := len(q.swings)
 	q.implausible = n > 0 && (q.swings[n/2] < leastPlausible || q.swings[n/2] > mostPlausible)
+}
+
+// standsStill reports whether n consecutive rows are equal, as where a recorder
+// has padded a file or held its last sample.
+func standsStill(x kernel.Matrix, n int) bool {
+	equal := 1
+	for i := 1; i < x.Rows && equal < n; i++ {
+		if equal++; !slices.Equal(x.Row(i), x.Row(i-1)) {
+			equal = 1
+		}
+	}
+	return equal >= n
 }
 
 // zeroNonFinite clears every channel that holds NaN or Inf.
@@ -127,7 +141,7 @@ func (q *inspector) flags() (flags []string) {
 		set  bool
 		name string
 	}{
-		{q.flat, schema.Flat}, {q.clipped, schema.Clipped}, {q.extreme, schema.Extreme},
+		{q.flat, schema.Flat}, {q.dropout, schema.Dropout}, {q.clipped, schema.Clipped}, {q.extreme, schema.Extreme},
 		{q.implausible, schema.Implausible}, {q.lineNoise, schema.LineNoise}, {len(q.broken) > 0, schema.NonFinite},
 	} {
 		if f.set {

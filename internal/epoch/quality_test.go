@@ -37,6 +37,7 @@ func TestQualityFlags(t *testing.T) {
 		"offset":      {change: func(_, _ int, v float32) float32 { return v + 2e5 }},
 		"constant":    {change: func(_, k int, v float32) float32 { return []float32{v, 7, v, v}[k] }, want: "flat", bad: []int32{1}},
 		"silent":      {change: gain(0), want: "flat", bad: []int32{0, 1, 2, 3}},
+		"padded":      {change: func(i, _ int, v float32) float32 { return v * float32(min(1, max(0, 380-i))) }, want: "dropout"},
 		"at the rail": {change: spike(-300), clip: 300, want: "clipped"},
 		"spike":       {change: spike(5000), want: "extreme"},
 		"volts":       {change: gain(1e-6), want: "implausible"},

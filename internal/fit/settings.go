@@ -57,7 +57,7 @@ type Settings struct {
 
 	TensorSettings `embed:""`
 
-	SkipFlags     []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"clipped,extreme,implausible" placeholder:"FLAG"`
+	SkipFlags     []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"dropout,clipped,extreme,implausible" placeholder:"FLAG"`
 	MaxEpochs     int      `help:"Epochs to keep at most. Beyond it every subject gets the same cap; 0 is no limit." default:"200000"`
 	MaxPerSubject int      `help:"Epochs to keep of one subject at most (default: no limit)." placeholder:"N"`
 	Threads       int      `help:"Threads; the model does not depend on it (default: all processors)." placeholder:"N"`
@@ -85,7 +85,7 @@ func (s Settings) Validate() error {
 	if s.passes() < 0 || s.MaxEpochs < 0 || s.MaxPerSubject < 0 {
 		return errors.New("--passes, --max-epochs and --max-per-subject cannot be negative")
 	}
-	known := []string{"none", schema.Flat, schema.Clipped, schema.Extreme, schema.Implausible, schema.LineNoise, schema.NonFinite}
+	known := []string{"none", schema.Flat, schema.Dropout, schema.Clipped, schema.Extreme, schema.Implausible, schema.LineNoise, schema.NonFinite}
 	for _, flag := range s.SkipFlags {
 		if !slices.Contains(known, flag) {
 			return fmt.Errorf("--skip-flags: %q is not one of %v", flag, known)
