@@ -145,7 +145,7 @@ func accumulate(sums []float64, x []float32) {
 
 func finite[T float32 | float64](x []T) bool {
 	for _, v := range x {
-		if v-v != 0 {
+		if !(math.Abs(float64(v)) <= math.MaxFloat64) {
 			return false
 		}
 	}
