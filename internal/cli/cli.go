@@ -1,5 +1,6 @@
-// Package cli holds what the commands share: flag parsing, logging, signals,
-// exit codes, the Kafka flags and the HTTP routes for operators.
+// Package cli holds what the commands share: flag parsing, shell completion,
+// the version, logging, signals, exit codes, the Kafka flags and the HTTP routes
+// for operators.
 package cli
 
 import (
@@ -14,10 +15,14 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 // Common holds the flags of every command.
 type Common struct {
+	Version    kong.VersionFlag `help:"Print the version and the kernel path." env:"-"`
+	Completion completionFlag   `help:"Print a script that makes bash, zsh or fish complete this command." placeholder:"SHELL" env:"-"`
+
 	LogLevel  slog.Level `help:"debug, info, warn or error." default:"info" placeholder:"LEVEL" group:"Logging"`
 	LogFormat string     `help:"text or json." enum:"text,json" default:"text" placeholder:"FORMAT" group:"Logging"`
 }
@@ -74,11 +79,12 @@ func Main(name, description string, command Command) {
 // Run parses the arguments into a command, and runs it.
 func Run(ctx context.Context, name, description string, command Command, args []string, streams Streams) error {
 	parser, err := kong.New(command, kong.Name(name), kong.Description(description), kong.DefaultEnvars("EEG"),
-		kong.Writers(streams.Out, streams.Err), kong.WithHyphenPrefixedParameters(true),
+		kong.Writers(streams.Out, streams.Err), kong.WithHyphenPrefixedParameters(true), kong.Vars{"version": versionLine(name)},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}))
 	if err != nil {
 		return err
 	}
+	kongplete.Complete(parser) // It exits if a shell is asking.
 	parsed, err := parser.Parse(args)
 	if err != nil {
 		return &ExitError{usageCode, fmt.Errorf("%w (see --help)", err)}

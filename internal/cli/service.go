@@ -48,7 +48,7 @@ func (s Service) Serve(ctx context.Context, log *slog.Logger, defaultHTTP string
 	server := &http.Server{Handler: routes(registry, service), ReadHeaderTimeout: 10 * time.Second}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
-	log.Info("started", "http", listener.Addr().String(), "brokers", cfg.Brokers)
+	log.Info("started", "http", listener.Addr().String(), "brokers", cfg.Brokers, "version", version())
 
 	err = service.Run(ctx, cfg, registry)
 	if ctx.Err() != nil {
