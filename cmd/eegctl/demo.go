@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/dashboard"
 	"github.com/eegstream/eegstream/internal/demo"
 	"github.com/eegstream/eegstream/internal/fit"
 	"github.com/eegstream/eegstream/internal/ingest"
@@ -28,10 +29,12 @@ const (
 type demoCommand struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Recordings, folders or archives. With none, EEG is simulated. A labels.tsv in the first folder is the default for --labels."`
 	Out   string   `help:"File for the features; the model goes beside it (default: in a new temporary folder)." placeholder:"FILE"`
+	Serve bool     `help:"Afterwards, play some of the streams live and serve the page of eegctl watch, until interrupted."`
 
-	Fit    fit.Settings    `embed:"" group:"Training"`
-	Files  source.Options  `embed:"" group:"Reading files"`
-	Ingest ingest.Settings `embed:""`
+	Page   dashboard.Settings `embed:"" group:"With --serve"`
+	Fit    fit.Settings       `embed:"" group:"Training"`
+	Files  source.Options     `embed:"" group:"Reading files"`
+	Ingest ingest.Settings    `embed:""`
 }
 
 func (c *demoCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Streams) (err error) {
@@ -41,6 +44,12 @@ func (c *demoCommand) Run(ctx context.Context, log *slog.Logger, streams cli.Str
 	}
 	if c.Out == "-" {
 		return errors.New("the demo tells its story on standard output; give --out a file")
+	}
+	if c.Serve {
+		if d.Page, err = dashboard.Listen(c.Page); err != nil {
+			return err
+		}
+		defer d.Page.Close()
 	}
 	if len(c.Paths) == 0 {
 		fmt.Fprintf(d.Out, "No recordings were given, so this is synthetic EEG: %d simulated subjects in two groups.\n\n", demoSubjects)

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/eegstream/eegstream/internal/bus"
 	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/dashboard"
 	"github.com/eegstream/eegstream/internal/devbroker"
 	"github.com/eegstream/eegstream/internal/encoder"
 	"github.com/eegstream/eegstream/internal/ingest"
@@ -41,11 +43,15 @@ type Demo struct {
 	Features string // The file to write.
 	Model    string // Likewise.
 
+	// Page, if set, is served after the story, with streams playing live.
+	Page *dashboard.Server
+
 	Out      io.Writer // For the story.
 	Log      *slog.Logger
 	Progress func(done, total int)
 
 	cfg      bus.Config
+	broker   *kfake.Cluster
 	bus      *bus.Bus
 	services *errgroup.Group
 	encoder  *encoder.Service
@@ -65,12 +71,12 @@ func (d *Demo) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
-	broker, err := devbroker.Start(filepath.Join(data, "log"), []string{devbroker.FreePort})
+	d.broker, err = devbroker.Start(filepath.Join(data, "log"), []string{devbroker.FreePort})
 	if err != nil {
 		return err
 	}
-	defer broker.Close()
-	d.cfg = bus.Config{Brokers: broker.ListenAddrs(), Partitions: 4, Logger: d.Log}
+	defer d.broker.Close()
+	d.cfg = bus.Config{Brokers: d.broker.ListenAddrs(), Partitions: 4, Logger: d.Log}
 	if d.bus, err = bus.Dial(ctx, d.cfg, bus.Raw, bus.Epochs, bus.Features, bus.Models, bus.Dead, bus.Predictions); err != nil {
 		return err
 	}
@@ -81,7 +87,10 @@ func (d *Demo) Run(ctx context.Context) (err error) {
 	d.services, ctx = errgroup.WithContext(ctx)
 	d.services.Go(func() error {
 		defer stop()
-		return d.story(ctx, features)
+		if err := d.story(ctx, features); err != nil || d.Page == nil {
+			return err
+		}
+		return d.serve(ctx)
 	})
 	return d.services.Wait()
 }

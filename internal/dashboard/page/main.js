@@ -1,0 +1,135 @@
+// Asks the server for its state, one request at a time, and shows it.
+
+import { showCards, showView } from "./detail.js";
+import { onChoice, showList } from "./list.js";
+import { $, count, write } from "./text.js";
+
+const POLL_MS = 400, HIDDEN_POLL_MS = 5000, PATIENCE_MS = 8000;
+const RENEW_MS = 4000; // Asking for a stream keeps its history on the server.
+
+const linked = () => new URLSearchParams(location.hash.slice(1)).get("stream");
+let chosen = linked(), channel = "", paused = false;
+let overview, view = {}, viewKey, viewedAt = 0, heardAt, wake = () => {};
+
+class Refused extends Error {}
+
+async function get(path) {
+  const token = sessionStorage.getItem("token");
+  const response = await fetch(path, { headers: token ? { Authorization: `Bearer ${token}` } : {}, signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status === 401) throw new Refused();
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+const stream = () => overview?.streams.find(s => s.name === chosen);
+// An encoder that is pinned to a file makes features with nothing in the registry.
+const waiting = () => !overview.model && !overview.streams.some(s => s.model);
+
+function announce(text, disconnected) {
+  write($("banner"), text);
+  document.body.classList.toggle("disconnected", disconnected);
+  document.title = disconnected ? "Disconnected · EEGStream" : "EEGStream";
+}
+
+function showOverview() {
+  const { kafka, model, streams, forgotten, unreadable } = overview, up = kafka.state === "up";
+  if (!stream() && !linked()) chosen = (streams.find(s => s.live) ?? streams[0])?.name;
+  write($("link"), `Kafka at ${kafka.brokers}`, up ? "dot live" : "dot");
+  write($("current"), model ? `Current model ${model}` : "No model in the registry");
+  const unread = (kafka.unread ?? []).filter(topic => /\.(epochs|features)$/.test(topic));
+  if (kafka.state === "down") announce(`The server has lost Kafka at ${kafka.brokers}, and keeps trying. Nothing here is live.`, true);
+  else if (!up) announce(`The server is trying to reach Kafka at ${kafka.brokers}. Start a broker (eegctl broker) or set --brokers.`, true);
+  else if (streams.length && waiting()) announce("Waiting for a model: epochs have arrived, but none has been promoted. Run trainer, or give the encoder --model.", false);
+  else if (unread.length) announce(`Cannot read ${unread.join(" or ")} yet: absent, or closed to this user. Check the services and --topic-prefix.`, false);
+  else if (streams.length && !stream()) announce(`No stream named ${chosen} has been seen. Choose another, or wait for it.`, false);
+  else announce("", false);
+  $("login").hidden = true;
+  $("empty").hidden = streams.length > 0 || !up;
+  document.querySelector("main").hidden = !streams.length;
+  document.querySelector("article").hidden = !stream();
+  const notes = [forgotten && `${count(forgotten, "quieter stream")} dropped from the list.`, unreadable && `${count(unreadable, "unreadable record")} passed over.`];
+  write($("notes"), notes.filter(Boolean).join(" "));
+  showList(streams, chosen);
+  if (stream()) showCards(stream(), waiting());
+}
+
+function draw() {
+  if (stream()) showView(view, stream(), waiting());
+}
+
+async function refresh() {
+  overview = await get("api/streams");
+  heardAt = new Date();
+  showOverview();
+  if (!stream() || paused) return;
+  const query = new URLSearchParams({ name: chosen, group: $("group").value, channel }), key = `${query} ${stream().version}`;
+  if (key === viewKey && Date.now() - viewedAt < RENEW_MS) return;
+  const answer = await get(`api/stream?${query}`);
+  if (query.get("name") !== chosen || paused) return;
+  [view, viewKey, viewedAt] = [answer, key, Date.now()];
+  draw();
+}
+
+function askForToken() {
+  announce("", false);
+  $("empty").hidden = document.querySelector("main").hidden = true;
+  $("login").hidden = false;
+  write($("refused"), sessionStorage.getItem("token") ? "The server refused that token." : "", "warn");
+  $("token").focus();
+}
+
+function setPaused(value) {
+  $("pause").ariaPressed = paused = value;
+  write($("pause"), paused ? "Paused" : "Pause");
+  wake();
+}
+
+function choose(name) {
+  if (name === chosen) return;
+  [chosen, view, viewKey] = [name, {}, undefined];
+  setPaused(false);
+  if (overview) showOverview();
+  draw();
+}
+
+onChoice(name => {
+  history.replaceState(null, "", `#${new URLSearchParams({ stream: name })}`);
+  choose(name);
+});
+addEventListener("hashchange", () => choose(linked()));
+addEventListener("resize", draw);
+document.addEventListener("visibilitychange", () => wake());
+$("filter").addEventListener("input", () => showList(overview.streams, chosen));
+$("gain").addEventListener("change", draw);
+$("group").addEventListener("change", () => setPaused(false));
+$("channel").addEventListener("change", () => {
+  channel = $("channel").value;
+  setPaused(false);
+});
+$("pause").addEventListener("click", () => setPaused(!paused));
+$("login").addEventListener("submit", event => {
+  event.preventDefault();
+  sessionStorage.setItem("token", $("token").value.trim());
+  $("token").value = "";
+  wake();
+});
+
+for (;;) {
+  const woken = new Promise(resolve => { wake = resolve; });
+  try {
+    await refresh();
+  } catch (error) {
+    viewKey = undefined;
+    if (error instanceof Refused) {
+      askForToken();
+      await woken;
+      continue;
+    }
+    console.warn(error);
+    $("empty").hidden = true;
+    $("link").className = "dot";
+    announce(`Disconnected from the server${heardAt ? ` since ${heardAt.toLocaleTimeString()}` : ""}. Trying again; nothing here is live.`, true);
+  }
+  setTimeout(wake, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+  await woken;
+}

@@ -1,0 +1,224 @@
+// Draws a stream's view on canvases. Time runs to 0, the latest sample, at the right.
+
+const TRACE_SECONDS = 10, HISTORY_SECONDS = 60;
+const MARGIN = { left: 54, right: 62, top: 7, bottom: 20 };
+const style = getComputedStyle(document.documentElement);
+const ink = Object.fromEntries(["page", "line", "text", "dim", "warn", "swap"].map(name => [name, style.getPropertyValue(`--${name}`)]));
+const CLASS_COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#bbbbbb"];
+const VIRIDIS = [[68, 1, 84], [71, 45, 123], [59, 82, 139], [44, 114, 142], [33, 145, 140], [40, 174, 128], [94, 201, 98], [173, 220, 48], [253, 231, 37]];
+
+export const GAINS = [5, 10, 20, 50, 100, 200, 500, 1000, 2000];
+export const classColour = i => CLASS_COLOURS[i % CLASS_COLOURS.length];
+const number = v => String(Number(v.toPrecision(3))).replace("-", "−");
+
+function floats(base64) {
+  const text = atob(base64 ?? ""), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Float32Array(bytes.buffer);
+}
+
+function colour(fraction) {
+  const at = Math.min(Math.max(fraction || 0, 0), 1) * (VIRIDIS.length - 1), i = Math.min(Math.floor(at), VIRIDIS.length - 2);
+  return VIRIDIS[i].map((v, k) => v + (VIRIDIS[i + 1][k] - v) * (at - i));
+}
+
+// quantiles returns those of the finite values in some arrays, from a sample if there are many.
+function quantiles(arrays, ...shares) {
+  const step = Math.ceil(arrays.reduce((n, a) => n + a.length, 1) / 20000), sample = [];
+  for (const a of arrays) for (let i = 0; i < a.length; i += step) if (Number.isFinite(a[i])) sample.push(a[i]);
+  const sorted = Float32Array.from(sample).sort();
+  return shares.map(q => sorted[Math.round(q * (sorted.length - 1))] ?? 0);
+}
+
+// roundUp returns the first of 1, 2, 5, 10, 20 and so on that reaches v.
+function roundUp(v) {
+  const decade = 10 ** Math.floor(Math.log10(v));
+  return [1, 2, 5, 10].find(m => m * decade >= v) * decade;
+}
+
+// A Plot is a cleared canvas with a time axis.
+class Plot {
+  constructor(canvas, seconds) {
+    const scale = devicePixelRatio, { clientWidth, clientHeight } = canvas;
+    canvas.width = clientWidth * scale;
+    canvas.height = clientHeight * scale;
+    Object.assign(this, MARGIN, { seconds, g: canvas.getContext("2d") });
+    this.width = clientWidth - this.left - this.right;
+    this.height = clientHeight - this.top - this.bottom;
+    this.g.scale(scale, scale);
+    this.g.font = "12px system-ui, sans-serif";
+    this.g.textBaseline = "middle";
+    this.g.imageSmoothingEnabled = false;
+    this.fill(this.left, this.top, this.width, this.height, ink.page);
+    const step = seconds / (this.width > 400 ? (seconds === TRACE_SECONDS ? 10 : 6) : 2);
+    for (let t = 0; t >= -seconds; t -= step) {
+      this.fill(Math.round(this.x(t)) - 1, this.top, 1, this.height + 4, ink.line);
+      this.text(`${number(t)} s`, this.x(t), this.top + this.height + 13, "center");
+    }
+  }
+
+  x(t) { return this.left + this.width * (1 + t / this.seconds); }
+  y(fraction) { return this.top + this.height * (1 - fraction); }
+
+  // span returns a column's left edge and width in whole pixels, so that neighbours leave no seam.
+  span(column) {
+    const left = Math.round(this.x(column.start));
+    return [left, Math.max(Math.round(this.x(column.start + column.duration)) - left, 1)];
+  }
+
+  fill(x, y, width, height, paint) {
+    this.g.fillStyle = paint;
+    this.g.fillRect(x, y, width, height);
+  }
+
+  text(text, x, y, align, paint = ink.dim, room = undefined) {
+    Object.assign(this.g, { textAlign: align, fillStyle: paint });
+    this.g.fillText(text, x, y, room);
+  }
+
+  tick(text, fraction) { this.text(text, this.left - 6, this.y(fraction), "right", ink.dim, this.left - 8); }
+  say(text) { this.text(text, this.left + this.width / 2, this.y(0.5), "center", ink.text, this.width - 8); }
+
+  inside(draw) {
+    this.g.save();
+    this.g.beginPath();
+    this.g.rect(this.left, this.top, this.width, this.height);
+    this.g.clip();
+    draw();
+    this.g.restore();
+  }
+
+  // heat draws frames of values over a column, the first of each at the bottom.
+  heat(column, values, rows, low, high, bottom = 0, top = 1) {
+    const frames = values.length / rows, image = new ImageData(frames, rows);
+    values.forEach((v, i) => image.data.set([...colour((v - low) / (high - low)), 255], 4 * ((rows - 1 - i % rows) * frames + Math.floor(i / rows))));
+    Object.assign(tile, { width: frames, height: rows }).getContext("2d").putImageData(image, 0, 0);
+    const [left, width] = this.span(column), height = this.y(bottom) - this.y(top);
+    this.g.imageSmoothingEnabled = rows > height * devicePixelRatio; // Blend rows rather than drop some.
+    this.g.drawImage(tile, left, this.y(top), width, height);
+  }
+
+  legend(low, high, unit = "") {
+    const x = this.left + this.width + 6;
+    for (let i = 0; i < this.height; i++) this.fill(x, this.top + i, 8, Math.min(2, this.height - i), `rgb(${colour(1 - i / this.height)})`);
+    for (const f of [0, 0.5, 1]) this.text(number(low + f * (high - low)) + unit, x + 12, this.y(f), "left", ink.dim, this.right - 18);
+  }
+
+  flag(text, x, y, paint) {
+    const width = Math.min(this.g.measureText(text).width, this.width - 8) + 8;
+    const left = Math.max(this.left, x + width > this.left + this.width ? x - width : x);
+    this.fill(left, y, width, 16, paint);
+    this.text(text, left + 4, y + 9, "left", "#000", width - 8);
+  }
+
+  // marks shows flagged epochs, new segments unless every epoch is one, and swaps.
+  marks(columns, named) {
+    const trials = columns.length > 2 && columns.slice(1).every(c => c.restart), swaps = [];
+    let model;
+    this.inside(() => {
+      for (const c of columns) {
+        const [left, width] = this.span(c);
+        if (c.quality) this.fill(left, this.y(0) - 3, width, 3, ink.warn);
+        if (c.restart && !trials) for (let y = 0; y < this.height; y += 8) this.fill(left, this.top + y, 1, 4, ink.text);
+        if (c.model && model && c.model !== model && left >= this.left) swaps.push([left, c.model]);
+        model = c.model ?? model;
+      }
+      for (const [x, id] of swaps) {
+        this.fill(x - 1, this.top, 2, this.height, ink.swap);
+        if (named) this.flag(`model ${id.slice(0, 8)}`, x, this.top, ink.swap);
+      }
+    });
+    return swaps.length;
+  }
+}
+const tile = document.createElement("canvas");
+
+let autoGain = 100;
+
+// drawTraces puts rows gain microvolts apart, or as far as suits the signal.
+export function drawTraces(canvas, view, gain, absent) {
+  const plot = new Plot(canvas, TRACE_SECONDS), { g } = plot;
+  const columns = (view.columns ?? []).filter(c => c.traces), traces = columns.map(c => c.traces.map(floats));
+  if (!columns.length) return plot.say(absent);
+  if (!gain) {
+    const [low, high] = quantiles(traces.flat(), 0.05, 0.95), swing = high - low;
+    if (swing > 0 && (swing > 1.25 * autoGain || swing < 0.3 * autoGain)) autoGain = roundUp(swing);
+    gain = autoGain;
+  }
+  const pitch = plot.height / (view.traced.length + 1), middle = row => plot.top + (row + 1) * pitch;
+  view.traced.forEach((name, row) => plot.text(name, plot.left - 6, middle(row), "right", name === view.channel ? ink.text : ink.dim, plot.left - 8));
+  plot.inside(() => {
+    columns.forEach((c, i) => {
+      // Where epochs overlap, the later one is shown.
+      const end = Math.min(c.start + c.duration, columns[i + 1]?.start ?? 0);
+      if (c.quality) plot.fill(plot.x(c.start), plot.top, plot.x(end) - plot.x(c.start), plot.height, "#f2b84b22");
+      traces[i].forEach((samples, row) => {
+        g.beginPath();
+        samples.forEach((v, k) => {
+          const t = c.start + c.duration * k / samples.length;
+          if (t < end) g.lineTo(plot.x(t), middle(row) - v / gain * pitch);
+        });
+        Object.assign(g, { strokeStyle: row % 2 ? "#8fd8c8" : "#c5d8f0", lineWidth: 0.9, lineJoin: "round" });
+        g.stroke();
+      });
+      const note = [c.event, ...c.quality ?? []].filter(Boolean).join(", ");
+      if (note) plot.text(note, plot.x(c.start) + 3, plot.top + 8, "left", c.quality ? ink.warn : ink.text, Math.max(plot.x(end) - plot.x(c.start) - 6, 1));
+    });
+  });
+  plot.marks(view.columns, true);
+  const x = plot.left + plot.width + 6, y = plot.y(0) - pitch;
+  plot.fill(x, y, 2, pitch, ink.text);
+  plot.text(`${number(gain)} µV`, x + 6, y + pitch / 2, "left", ink.text, plot.right - 12);
+  plot.text("+ up", x + 6, y + pitch / 2 - 16, "left");
+  canvas.ariaLabel = `Traces of ${view.traced.length} channels over 10 seconds, ${number(gain)} µV apart`;
+}
+
+export function drawSpectrogram(canvas, view) {
+  const plot = new Plot(canvas, HISTORY_SECONDS);
+  const columns = (view.columns ?? []).filter(c => c.spectrum), spectra = columns.map(c => floats(c.spectrum.decibels));
+  if (!columns.length) return;
+  const { bins, step } = columns.at(-1).spectrum, top = Math.max(bins - 1, 1) * step;
+  const high = Math.ceil(quantiles(spectra, 0.99)[0] / 10) * 10, low = high - 40;
+  plot.inside(() => columns.forEach((c, i) => {
+    const s = c.spectrum; // A bin is centred on its frequency.
+    plot.heat(c, spectra[i], s.bins, low, high, -0.5 * s.step / top, (s.bins - 0.5) * s.step / top);
+  }));
+  for (let f = 0; f <= top; f += roundUp(top * 15 / plot.height)) plot.tick(`${number(f)} Hz`, f / top);
+  plot.marks(view.columns, false);
+  plot.legend(low, high, " dB");
+  canvas.ariaLabel = `Spectrogram of ${view.channel} over a minute, from 0 to ${number(top)} Hz`;
+}
+
+// drawPosteriors returns a description of its scale.
+export function drawPosteriors(canvas, view, absent) {
+  const plot = new Plot(canvas, HISTORY_SECONDS);
+  const columns = (view.columns ?? []).filter(c => c.posteriors), values = columns.map(c => floats(c.posteriors));
+  if (!columns.length) {
+    plot.say(absent);
+    canvas.ariaLabel = absent;
+    return "";
+  }
+  const scaled = values.some(a => a.some(v => v < 0 || v > 1)), units = values.at(-1).length;
+  let [low, high] = scaled ? quantiles(values, 0.01, 0.99) : [0, 1];
+  if (low === high) [low, high] = [low - 1, high + 1];
+  plot.inside(() => columns.forEach((c, i) => plot.heat(c, values[i], values[i].length, low, high)));
+  for (const unit of new Set([0, units >> 1, units - 1])) plot.tick(`unit ${unit}`, (unit + 0.5) / units);
+  const swaps = plot.marks(view.columns, true);
+  plot.legend(low, high);
+  canvas.ariaLabel = `Posteriors of ${units} units over a minute; model swaps marked: ${swaps}`;
+  return scaled ? `values of ${units} hidden units, scaled from ${number(low)} to ${number(high)}` : `probability that each of ${units} hidden units is on`;
+}
+
+export function drawPredictions(canvas, view) {
+  const plot = new Plot(canvas, HISTORY_SECONDS), columns = view.columns ?? [];
+  plot.inside(() => {
+    for (const c of columns) {
+      const [left, width] = plot.span(c);
+      let sum = 0;
+      c.probabilities?.forEach((p, k) => plot.fill(left, plot.y(sum += p), width, p * plot.height, classColour(k)));
+    }
+  });
+  plot.tick("0%", 0);
+  plot.tick("100%", 1);
+  plot.marks(columns, false);
+}

@@ -1,0 +1,19 @@
+// Whatever comes from the topics reaches the page through write, and so stays text.
+
+export const $ = id => document.getElementById(id);
+
+// write leaves equal text alone, so a selection survives and nothing is announced twice.
+export function write(element, text, className) {
+  if (element.textContent !== text) element.textContent = text;
+  if (className !== undefined) element.className = className;
+}
+
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+export const percent = share => `${Math.round(100 * share)}%`;
+
+export function duration(seconds) {
+  if (seconds < 0.001) return "<1 ms";
+  if (seconds < 1) return `${Math.round(1000 * seconds)} ms`;
+  if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
