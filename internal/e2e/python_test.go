@@ -1,0 +1,248 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/eegstream/eegstream/client"
+	"github.com/eegstream/eegstream/internal/bus"
+	"github.com/eegstream/eegstream/internal/testenv"
+	"github.com/eegstream/eegstream/schema"
+)
+
+// A python is an interpreter, and the folder in which our package is installed.
+type python struct{ program, site string }
+
+// command returns a command line that runs a script of the checkout.
+func (p python) command(script string, args ...string) []string {
+	return append([]string{"PYTHONPATH=" + p.site, "PYTHONDONTWRITEBYTECODE=1", p.program, filepath.Join(testenv.Root(), script)}, args...)
+}
+
+// pipeline returns a command line that calls a function of pipeline.py.
+func (p python) pipeline(args ...string) []string {
+	return p.command("clients/python/tests/pipeline.py", args...)
+}
+
+func TestPython(t *testing.T) {
+	t.Parallel()
+	p := python{string(bytes.TrimSpace(testenv.Python(t, "-c", "import sys; print(sys.executable)"))), t.TempDir()}
+	source := t.TempDir() // A build litters its source.
+	check(t, os.CopyFS(source, os.DirFS(filepath.Join(testenv.Root(), "clients", "python"))))
+	testenv.Python(t, "-m", "pip", "install", "--quiet", "--no-index", "--disable-pip-version-check", "--root-user-action=ignore",
+		"--no-deps", "--no-build-isolation", "--target", p.site, source)
+	must(os.Stat(filepath.Join(p.site, "eegstream", "py.typed")))
+
+	for name, test := range map[string]func(*testing.T){
+		"RealEDF": p.realEDF, "Chunks": p.chunks, "Partitions": p.partitions, "Repeats": p.repeats,
+		"Security": p.security, "ScikitLearn": p.scikitLearn, "LSL": p.lsl,
+		"Offline": func(t *testing.T) { run(t, p.command("clients/python/tests/offline.py")...) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+// realEDF compares Python's features with eegctl's, then runs the manual's snippets.
+func (p python) realEDF(t *testing.T) {
+	edf, dir := testenv.Data(t, "eegmmidb", "S001R01.edf"), t.TempDir()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	model := smallModel(t, edf, "--passes=10")
+	run(t, "eegctl", "encode", edf, "--model", model, "--out", in("want.jsonl"))
+	run(t, "eegctl", "tensors", edf, "--model", model, "--out", in("v.npy"))
+	run(t, "eegctl", "tensors", edf, "--raw", "--out", in("raw.npy"))
+	c := newCluster(t)
+	c.start("ingest")
+	c.start("encoder", "--model", model)
+	t.Log(c.run(p.pipeline("same_as_encode", edf, in("want.jsonl"), model, in("v.npy"), in("raw.npy"))...))
+
+	script := fmt.Sprintf("import os; os.chdir(%q)\n", dir)
+	page := string(must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "python.md"))))
+	for _, snippet := range regexp.MustCompile("(?s)```python\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		script += snippet[1]
+	}
+	check(t, os.Symlink(edf, in("rest.edf")))
+	check(t, os.Symlink(model, in("model.safetensors")))
+	check(t, os.WriteFile(in("password"), []byte(password), 0o600))
+	mention(t, c.run("PYTHONPATH="+p.site, p.program, "-c", script), "mne 59.0", "(61, 16)")
+	count := make(map[string]int)
+	for _, f := range c.consume(61 + 61 + 4 + 3) {
+		count[f.Origin.Stream]++
+	}
+	if got := fmt.Sprint(count); got != "map[bed-3:3 mne:61 noise:4 rest:61]" {
+		t.Errorf("features by stream: %s", got)
+	}
+}
+
+func rawRecords(t *testing.T, c *cluster) (records []bus.Record) {
+	check(t, c.dial(bus.Raw).Follow(t.Context(), bus.Raw, time.Time{}, time.Millisecond, func(r bus.Record) error {
+		records = append(records, r)
+		return nil
+	}))
+	return records
+}
+
+// chunks reads, with Go's decoder, the ramps that Python sent to a topic of small records.
+func (p python) chunks(t *testing.T) {
+	const limit = 4000
+	c := newCluster(t)
+	check(t, c.CreateTopic("eeg.raw", 3, map[string]string{"max.message.bytes": fmt.Sprint(limit)}))
+	c.run(p.pipeline("chunks")...)
+	type summary struct {
+		samples, events int
+		marks           string
+	}
+	got, segments := make(map[string]summary), make(map[string]bool)
+	for _, r := range rawRecords(t, c) {
+		chunk := must(schema.DecodeChunk(r.Value))
+		check(t, chunk.Validate())
+		if len(r.Value) > limit || string(r.Key) != chunk.Stream || bytes.Contains(r.Value, []byte("PRIVATE")) || len(chunk.Channels) != 2 {
+			t.Fatalf("a record of %d bytes with key %q: %.300q", len(r.Value), r.Key, r.Value)
+		}
+		if start := chunk.StartTime.AsTime().Format(time.RFC3339); chunk.Stream == "raw" && start != "2026-01-01T00:00:07Z" {
+			t.Fatalf("the Raw starts at %s", start)
+		}
+		for i, v := range schema.UnpackSamples(nil, chunk.Samples) {
+			if want := float32(2*int(chunk.FirstSample) + i); v != want {
+				t.Fatalf("%s has %g for %g", chunk.Stream, v, want)
+			}
+		}
+		s := got[chunk.Stream]
+		s.samples, s.events = s.samples+chunk.Len(), s.events+len(chunk.Events)
+		if i := slices.IndexFunc(chunk.Events, func(e *schema.Event) bool { return e.Name == "cue" }); i >= 0 {
+			s.marks += fmt.Sprintf("cue@%d ", chunk.Events[i].Sample)
+		}
+		if chunk.StartsSegment {
+			s.marks += fmt.Sprintf("[%d ", chunk.FirstSample)
+		}
+		if chunk.EndsSegment {
+			s.marks += fmt.Sprintf("%d) ", int(chunk.FirstSample)+chunk.Len())
+		}
+		got[chunk.Stream], segments[chunk.Segment] = s, true
+	}
+	want := map[string]summary{
+		"array": {20_000, 6000, "[0 10000) [0 10000) "},
+		"live":  {9991, 1, "cue@12 10000) "},
+		"raw":   {9900, 1, "cue@101 [0 2000) [2000 5000) [5100 10000) "},
+	}
+	if fmt.Sprint(got) != fmt.Sprint(want) || len(segments) != 5 {
+		t.Errorf("%d segments of\n%v, want 5 of\n%v", len(segments), got, want)
+	}
+}
+
+func (p python) partitions(t *testing.T) {
+	c := newCluster(t, kfake.SeedTopics(7, "eeg.raw"))
+	publisher := must(client.NewPublisher(t.Context(), client.Config{Brokers: []string{c.brokers}}))
+	defer publisher.Close()
+	var streams []string
+	for i := range 60 {
+		streams = append(streams, fmt.Sprint(strings.Repeat("µ", i%3), strings.Repeat("x", i%7), i))
+		check(t, publisher.Publish(t.Context(), &schema.Chunk{Stream: streams[i], EndsSegment: true}))
+	}
+	c.run(p.pipeline(append([]string{"keys"}, streams...)...)...)
+	chosen := make(map[string][]int)
+	for _, r := range rawRecords(t, c) {
+		chosen[string(r.Key)] = append(chosen[string(r.Key)], r.Partition)
+	}
+	for _, stream := range streams {
+		if both := chosen[stream]; len(both) != 2 || both[0] != both[1] {
+			t.Errorf("%q went to partitions %v", stream, both)
+		}
+	}
+}
+
+func (p python) repeats(t *testing.T) {
+	c := newCluster(t)
+	f := &schema.Feature{
+		Id: "id", Model: "first", Quality: []string{schema.Flat}, Posteriors: []float32{0.1, 1e-9}, ReconstructionError: 0.3, FreeEnergy: float32(math.NaN()),
+		Origin: &schema.Origin{
+			Stream: "s", Segment: "g", Subject: "u", Event: "e", StartSample: 512, Onset: 2, Duration: 1,
+			Time: timestamppb.New(time.UnixMilli(1500)), Tags: map[string]string{"k": "é"},
+		},
+	}
+	values := [][]byte{must(proto.Marshal(f)), f.AppendJSON(nil), []byte("rubbish")}
+	f.Model = "second"
+	b := c.dial(bus.Features)
+	for _, value := range append(values, must(proto.Marshal(f))) {
+		check(t, b.Produce(t.Context(), bus.Record{Topic: bus.Features, Key: []byte("s"), Value: value}))
+	}
+	c.run(p.pipeline("repeats")...)
+
+	reader := c.start(p.pipeline("outage")...)
+	reader.await("read id")
+	c.Close()
+	if reader.wait() != 0 {
+		t.Error("an outage passed for the topic's end")
+	}
+}
+
+func (p python) security(t *testing.T) {
+	cert, key, server := selfSigned(t)
+	allow := func(prefix string, operation kmsg.ACLOperation) kfake.ACL {
+		return kfake.ACL{Resource: kmsg.ACLResourceTypeTopic, Name: prefix, Pattern: kmsg.ACLResourcePatternTypePrefixed, Operation: operation, Allow: true}
+	}
+	c := newCluster(t, kfake.TLS(server), kfake.EnableSASL(), kfake.EnableACLs(), kfake.SeedTopics(1, "locked.raw"),
+		kfake.User("PLAIN", "lab", password, allow("eeg.", kmsg.ACLOperationAll), allow("locked.", kmsg.ACLOperationDescribe)))
+	c.run(p.pipeline("secured", string(must(json.Marshal(map[string]string{
+		"security.protocol": "SASL_SSL", "ssl.ca.location": cert, "ssl.certificate.location": cert, "ssl.key.location": key,
+		"sasl.mechanism": "PLAIN", "sasl.username": "lab", "sasl.password": password,
+	}))))...)
+}
+
+// scikitLearn has a unit for each subject, and one for each subject's second
+// recording. Only folds that mix subjects could learn labels that go by subject.
+func (p python) scikitLearn(t *testing.T) {
+	const subjects = 10
+	c := newCluster(t)
+	var records []bus.Record
+	byRecording, bySubject := "recording\tlabel\n", "subject,label\n"
+	for i := range 20 * subjects {
+		s, take := i%subjects, i/subjects%2
+		f := &schema.Feature{Id: fmt.Sprint(i), Model: "m", Posteriors: make([]float32, subjects+1), Origin: &schema.Origin{
+			Stream: fmt.Sprintf("S%dR%d-0a1b", s, take), Subject: fmt.Sprint("S", s),
+		}}
+		f.Posteriors[s], f.Posteriors[subjects] = 1, float32(take)
+		records = append(records, bus.Record{Topic: bus.Features, Key: []byte(f.Id), Value: must(proto.Marshal(f))})
+		byRecording += fmt.Sprintf("S%dR%d\t%d\n", s, take, take)
+		bySubject += fmt.Sprintf("S%d,%d\n", s, s%2)
+	}
+	check(t, c.dial(bus.Features).Produce(t.Context(), records...))
+	for table, want := range map[string]string{byRecording: `0`, bySubject: `([4-9]\d|100)`} {
+		labels := filepath.Join(t.TempDir(), "labels")
+		check(t, os.WriteFile(labels, []byte(table), 0o600))
+		out := c.run(p.command("examples/classify.py", labels, "--idle=0")...)
+		if !regexp.MustCompile(`200 epochs of 10 subjects: error ` + want + `\.`).MatchString(out) {
+			t.Errorf("want an error like %s%%:\n%s", want, out)
+		}
+	}
+}
+
+// lsl runs in a network namespace with nothing but loopback, since LSL discovers
+// by multicast. A namespace of processes ends them all with the test.
+func (p python) lsl(t *testing.T) {
+	isolated := []string{
+		testenv.Program(t, "unshare"), "--map-root-user", "--net", "--pid", "--kill-child",
+		"sh", "-c", `"$0" link set lo up multicast on && "$0" route add 224.0.0.0/4 dev lo src 127.0.0.1 && exec env "$@"`, testenv.Program(t, "ip"),
+	}
+	if exec.CommandContext(t.Context(), isolated[0], append(isolated[1:], "true")...).Run() != nil {
+		testenv.Program(t, "an unshare that may make network namespaces") // Skips, or fails if strict.
+	}
+	model := smallModel(t, simulated(t, "--streams=2", "--seconds=20", "--channels=8"), "--sigma=1")
+	run(t, append(isolated, p.command("clients/python/tests/lsl.py", binaries, model)...)...)
+}
