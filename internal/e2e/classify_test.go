@@ -53,3 +53,27 @@ func TestClassifierAcrossRestartsAndModels(t *testing.T) {
 		t.Errorf("%d predictions of %d epochs, for %d features", n, len(seen), len(features))
 	}
 }
+
+func TestClassifierTakesOnlyNearRelatives(t *testing.T) {
+	t.Parallel()
+	dir, out := simulated(t, "--streams=6", "--seconds=10", "--channels=8"), t.TempDir()
+	file := func(name string) string { return filepath.Join(out, name) }
+	models := map[string]string{"parent": smallModel(t, dir), "stranger": smallModel(t, dir, "--seed=2")}
+	models["child"] = smallModel(t, dir, "--from", models["parent"])
+	for name, model := range models {
+		run(t, "eegctl", "encode", dir, "--model", model, "--out", file(name+".parquet"))
+		run(t, "eegctl", "classify", "fit", file(name+".parquet"), "--labels", filepath.Join(dir, "labels.tsv"), "--out", file(name))
+	}
+	classify := func(fitted, features string, args ...string) []string {
+		return append([]string{"eegctl", "classify", "run", file(features + ".parquet"), "--classifier", file(fitted), "--out", file("p.csv"),
+			"--model", models[fitted], "--model", models[features]}, args...)
+	}
+	for _, pair := range [][2]string{{"parent", "child"}, {"child", "parent"}} {
+		run(t, classify(pair[0], pair[1])...)
+		if lines := strings.Count(string(must(os.ReadFile(file("p.csv")))), "\n"); lines != 61 {
+			t.Errorf("%v gave %d lines for 60 epochs", pair, lines)
+		}
+		refuse(t, classify(pair[0], pair[1], "--max-movement=1e-9"), "--backfill")
+	}
+	refuse(t, classify("parent", "stranger"), "--backfill", "classify fit")
+}

@@ -36,8 +36,8 @@ type lab struct {
 	paths []string // What has been published.
 }
 
-func newLab(t *testing.T, options ...kfake.Opt) *lab {
-	c := newCluster(t, options...)
+func newLab(t *testing.T) *lab {
+	c := newCluster(t)
 	l := &lab{cluster: c, bus: c.dial(bus.Raw, bus.Epochs, bus.Models)}
 	l.start("ingest")
 	l.record()
