@@ -46,7 +46,7 @@ func Listen(s Settings) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--http: %w", err)
 	}
-	return &Server{listener, access, newStore()}, nil
+	return &Server{listener, access, newStore(time.Now())}, nil
 }
 
 // URL returns an address at which this machine reaches the page.

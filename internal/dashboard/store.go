@@ -28,6 +28,8 @@ const (
 // A store is what is known of the pipeline. Its lock is never held while a
 // browser is written to, and the records in it never change.
 type store struct {
+	began time.Time
+
 	mu         sync.Mutex
 	streams    map[string]*list.Element
 	byActivity list.List // Of *stream, the latest first.
@@ -39,8 +41,8 @@ type store struct {
 	unreadable int
 }
 
-func newStore() *store {
-	return &store{streams: make(map[string]*list.Element), seen: dedupe.New(maxRepeats), link: link{State: "connecting"}}
+func newStore(now time.Time) *store {
+	return &store{began: now, streams: make(map[string]*list.Element), seen: dedupe.New(maxRepeats), link: link{State: "connecting"}}
 }
 
 func (s *store) update(change func()) {
@@ -54,19 +56,19 @@ func (s *store) add(r bus.Record, now time.Time) {
 	switch r.Topic {
 	case bus.Epochs:
 		if e := new(schema.Epoch); proto.Unmarshal(r.Value, e) == nil && e.Validate() == nil && drawable(e.Origin, e.Quality) {
-			s.touch(e.Origin, e.Id, "epoch", now, func(st *stream) { st.addEpoch(e, r) })
+			s.touch(e.Origin, e.Id, "epoch", r.Time, now, func(st *stream) { st.addEpoch(e, r) })
 			return
 		}
 	case bus.Features:
 		f, err := schema.DecodeFeature(r.Value)
 		if err == nil && f.Validate() == nil && drawable(f.Origin, f.Quality, f.Model) {
-			s.touch(f.Origin, f.Id, "feature "+f.Model, now, func(st *stream) { st.addFeature(f, r) })
+			s.touch(f.Origin, f.Id, "feature "+f.Model, r.Time, now, func(st *stream) { st.addFeature(f, r) })
 			return
 		}
 	case bus.Predictions:
 		p, err := predict.Decode(r.Value)
 		if err == nil && drawable(p.Origin, nil, p.RunningLabel) && probable(p.Probabilities) && probable(p.RunningProbabilities) {
-			s.touch(p.Origin, p.Id, "prediction "+p.Model, now, func(st *stream) { st.addPrediction(p, r) })
+			s.touch(p.Origin, p.Id, "prediction "+p.Model, r.Time, now, func(st *stream) { st.addPrediction(p, r) })
 			return
 		}
 	}
@@ -87,7 +89,7 @@ func probable(values []float32) bool {
 }
 
 // touch changes a record's stream, unless the record is a repeat.
-func (s *store) touch(o *schema.Origin, id, kind string, now time.Time, change func(*stream)) {
+func (s *store) touch(o *schema.Origin, id, kind string, written, now time.Time, change func(*stream)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.seen.Repeat(id, kind) {
@@ -106,7 +108,15 @@ func (s *store) touch(o *schema.Origin, id, kind string, now time.Time, change f
 	}
 	s.byActivity.MoveToFront(element)
 	st := element.Value.(*stream)
-	st.subject, st.sourceRate = o.Subject, max(o.SourceRate, 0)
+	if st.subject = o.Subject; o.SourceRate > 0 { // JSON records leave the rate out.
+		st.sourceRate = o.SourceRate
+	}
+	// A live record counts from its arrival, since its writer's clock may be off.
+	if written.After(s.began) {
+		st.heard = now
+	} else if written.After(st.heard) {
+		st.heard = written
+	}
 	s.plot(st, now, func(other *stream) bool { return !other.live(now) })
 	change(st)
 	st.version++

@@ -22,7 +22,7 @@ type stream struct {
 	name, subject string
 	sourceRate    float64
 	version       int64     // Counts changes.
-	heard         time.Time // When its latest record was written.
+	heard         time.Time // When its latest record came.
 	watched       time.Time
 	history       *history // Nil for most streams, if there are many.
 
@@ -45,12 +45,6 @@ type stream struct {
 	awaited         time.Time // That of the oldest epoch with no feature yet, if any.
 
 	label string // The running prediction.
-}
-
-func (st *stream) hear(r bus.Record) {
-	if r.Time.After(st.heard) {
-		st.heard = r.Time
-	}
 }
 
 func (st *stream) addEpoch(e *schema.Epoch, r bus.Record) {
@@ -76,7 +70,7 @@ func (st *stream) addEpoch(e *schema.Epoch, r bus.Record) {
 	if st.awaited.IsZero() && r.Sent.After(st.encoded) {
 		st.awaited = r.Sent
 	}
-	if st.hear(r); st.history != nil {
+	if st.history != nil {
 		st.history.addEpoch(m, len(r.Value))
 	}
 }
@@ -90,14 +84,14 @@ func (st *stream) addFeature(f *schema.Feature, r bus.Record) {
 	if st.sent.After(r.Sent) {
 		st.awaited = r.Sent
 	}
-	if st.hear(r); st.history != nil {
+	if st.history != nil {
 		st.history.features.push(f, len(r.Value), readingBytes)
 	}
 }
 
 func (st *stream) addPrediction(p *schema.Prediction, r bus.Record) {
 	st.label = p.RunningLabel
-	if st.hear(r); st.history != nil {
+	if st.history != nil {
 		st.history.predictions.push(p, len(r.Value), readingBytes)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -71,7 +72,9 @@ func (d *Demo) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
-	d.broker, err = devbroker.Start(filepath.Join(data, "log"), []string{devbroker.FreePort})
+	// Deleted records leave the disk only when a whole file of them has.
+	smallFiles := kfake.BrokerConfigs(map[string]string{"log.segment.bytes": strconv.Itoa(16 << 20)})
+	d.broker, err = devbroker.Start(filepath.Join(data, "log"), []string{devbroker.FreePort}, smallFiles)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ for (const gain of GAINS) $("gain").add(new Option(`${gain} µV apart`, gain));
 
 export function showCards(s, waiting) {
   write($("name"), s.name);
-  const about = [s.subject && `subject ${s.subject}`, s.channels && count(s.channels, "channel"), s.sampleRate && `${Number(s.sampleRate.toFixed(2))} Hz`];
+  const about = [s.subject && `subject ${s.subject}`, s.channels && count(s.channels, "channel"), s.sampleRate && `${Number(s.sampleRate.toFixed(2))}\u00a0Hz`];
   write($("about"), about.filter(Boolean).join(" · "));
   const quality = s.flagged ? `${s.flagged} of the last ${count(s.recent, "epoch")} flagged: ${s.flags.join(", ")}` : s.recent ? `Last ${count(s.recent, "epoch")} clean` : "";
   write($("quality"), s.live ? quality : `Idle: nothing for ${duration(s.age)}`, s.flagged || !s.live ? "warn" : "");

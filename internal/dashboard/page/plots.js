@@ -1,10 +1,12 @@
 // Draws a stream's view on canvases. Time runs to 0, the latest sample, at the right.
 
-const TRACE_SECONDS = 10, HISTORY_SECONDS = 60;
+const TRACE_SECONDS = 10, NARROW_TRACE_SECONDS = 4, HISTORY_SECONDS = 60;
+const NARROW = 520; // Pixels.
 const MARGIN = { left: 54, right: 62, top: 7, bottom: 20 };
 const style = getComputedStyle(document.documentElement);
 const ink = Object.fromEntries(["page", "line", "text", "dim", "warn", "swap"].map(name => [name, style.getPropertyValue(`--${name}`)]));
-const CLASS_COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#bbbbbb"];
+// None is the amber of a flag or the pink of a swap.
+const CLASS_COLOURS = ["#3d7fd9", "#a9dcb4", "#c8553d", "#8e6fd0", "#1f8f7a", "#8fd3f4", "#8c6d46", "#8a939e"];
 const VIRIDIS = [[68, 1, 84], [71, 45, 123], [59, 82, 139], [44, 114, 142], [33, 145, 140], [40, 174, 128], [94, 201, 98], [173, 220, 48], [253, 231, 37]];
 
 export const GAINS = [5, 10, 20, 50, 100, 200, 500, 1000, 2000];
@@ -50,7 +52,7 @@ class Plot {
     this.g.textBaseline = "middle";
     this.g.imageSmoothingEnabled = false;
     this.fill(this.left, this.top, this.width, this.height, ink.page);
-    const step = seconds / (this.width > 400 ? (seconds === TRACE_SECONDS ? 10 : 6) : 2);
+    const step = seconds / (clientWidth > NARROW ? (seconds === TRACE_SECONDS ? 10 : 6) : 2);
     for (let t = 0; t >= -seconds; t -= step) {
       this.fill(Math.round(this.x(t)) - 1, this.top, 1, this.height + 4, ink.line);
       this.text(`${number(t)} s`, this.x(t), this.top + this.height + 13, "center");
@@ -137,9 +139,12 @@ let autoGain = 100;
 
 // drawTraces puts rows gain microvolts apart, or as far as suits the signal.
 export function drawTraces(canvas, view, gain, absent) {
-  const plot = new Plot(canvas, TRACE_SECONDS), { g } = plot;
+  const plot = new Plot(canvas, canvas.clientWidth > NARROW ? TRACE_SECONDS : NARROW_TRACE_SECONDS), { g } = plot;
   const columns = (view.columns ?? []).filter(c => c.traces), traces = columns.map(c => c.traces.map(floats));
-  if (!columns.length) return plot.say(absent);
+  if (!columns.length) {
+    canvas.ariaLabel = absent;
+    return plot.say(absent);
+  }
   if (!gain) {
     const [low, high] = quantiles(traces.flat(), 0.05, 0.95), swing = high - low;
     if (swing > 0 && (swing > 1.25 * autoGain || swing < 0.3 * autoGain)) autoGain = roundUp(swing);
@@ -170,7 +175,7 @@ export function drawTraces(canvas, view, gain, absent) {
   plot.fill(x, y, 2, pitch, ink.text);
   plot.text(`${number(gain)} µV`, x + 6, y + pitch / 2, "left", ink.text, plot.right - 12);
   plot.text("+ up", x + 6, y + pitch / 2 - 16, "left");
-  canvas.ariaLabel = `Traces of ${view.traced.length} channels over 10 seconds, ${number(gain)} µV apart`;
+  canvas.ariaLabel = `Traces of ${view.traced.length} channels over ${plot.seconds} seconds, ${number(gain)} µV apart`;
 }
 
 export function drawSpectrogram(canvas, view) {
