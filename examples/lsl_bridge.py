@@ -40,6 +40,7 @@ TIMEOUT_ERROR, LOST_ERROR = -1, -2
 PATIENCE = 10.0  # Seconds for an outlet to answer.
 BUFFER_SECONDS = 360  # What the inlet holds while Kafka is slow.
 PULL_SECONDS = 0.05
+SILENCE_SECONDS = 3  # After which a connection counts as lost; liblsl may never say so.
 
 
 def load_liblsl() -> ctypes.CDLL:
@@ -160,6 +161,7 @@ class Inlet:
         self.call("open_stream", PATIENCE)
         stamps = np.empty(int(rate) + 1)
         samples = np.empty((len(stamps), width))
+        empty_pulls = 0
         while True:
             n = (
                 self.call(
@@ -174,6 +176,9 @@ class Inlet:
             )
             if n:
                 yield samples[:n], stamps[:n]
+            empty_pulls = 0 if n else empty_pulls + 1
+            if empty_pulls * PULL_SECONDS > SILENCE_SECONDS:
+                raise ConnectionError
             if stop.is_set() and n < len(stamps):  # Nothing is left waiting.
                 return
 

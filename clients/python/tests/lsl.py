@@ -99,7 +99,7 @@ def main(binaries: Path, model: str) -> None:
     out = outlet("amplifier", "EEG", channels)
     outlet("counts", "other", [{"label": "Cz", "unit": "counts"}])
     script = (sys.executable, EXAMPLES / "lsl_bridge.py")
-    with tempfile.TemporaryFile("w+") as log:
+    with tempfile.NamedTemporaryFile("w+") as log:
         bridge = start(*script, "bed-3", "--subject", "s01", stderr=log)
         refused = start(*script, "bed-4", "--name", "counts", stderr=subprocess.PIPE)
         now, wall = lsl.lsl_local_clock(), time.time()
@@ -112,6 +112,11 @@ def main(binaries: Path, model: str) -> None:
         push(outlet("amplifier", "EEG", channels), runs[2], now + 5 + 10 / RATE)
         got += islice(features, 2)
         features.close()
+        # That outlet stays open but silent, as one behind a pulled cable does.
+        deadline = time.monotonic() + 30
+        while Path(log.name).read_text().count("lost the LSL") < 2:
+            assert time.monotonic() < deadline, "the bridge did not notice the silence"
+            time.sleep(0.05)
         bridge.terminate()
         assert bridge.wait(30) == 0
         log.seek(0)
