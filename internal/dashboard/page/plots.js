@@ -19,10 +19,11 @@ function floats(base64) {
   return new Float32Array(bytes.buffer);
 }
 
-function colour(fraction) {
-  const at = Math.min(Math.max(fraction || 0, 0), 1) * (VIRIDIS.length - 1), i = Math.min(Math.floor(at), VIRIDIS.length - 2);
-  return VIRIDIS[i].map((v, k) => v + (VIRIDIS[i + 1][k] - v) * (at - i));
-}
+const SHADES = Array.from({ length: 256 }, (_, shade) => {
+  const at = shade / 255 * (VIRIDIS.length - 1), i = Math.min(Math.floor(at), VIRIDIS.length - 2);
+  return Uint8ClampedArray.of(...VIRIDIS[i].map((v, k) => v + (VIRIDIS[i + 1][k] - v) * (at - i)), 255);
+});
+const colour = fraction => SHADES[Math.round(255 * Math.min(Math.max(fraction || 0, 0), 1))];
 
 // quantiles returns those of the finite values in some arrays, from a sample if there are many.
 function quantiles(arrays, ...shares) {
@@ -93,7 +94,7 @@ class Plot {
   // heat draws frames of values over a column, the first of each at the bottom.
   heat(column, values, rows, low, high, bottom = 0, top = 1) {
     const frames = values.length / rows, image = new ImageData(frames, rows);
-    values.forEach((v, i) => image.data.set([...colour((v - low) / (high - low)), 255], 4 * ((rows - 1 - i % rows) * frames + Math.floor(i / rows))));
+    values.forEach((v, i) => image.data.set(colour((v - low) / (high - low)), 4 * ((rows - 1 - i % rows) * frames + Math.floor(i / rows))));
     Object.assign(tile, { width: frames, height: rows }).getContext("2d").putImageData(image, 0, 0);
     const [left, width] = this.span(column), height = this.y(bottom) - this.y(top);
     this.g.imageSmoothingEnabled = rows > height * devicePixelRatio; // Blend rows rather than drop some.
@@ -102,7 +103,7 @@ class Plot {
 
   legend(low, high, unit = "") {
     const x = this.left + this.width + 6;
-    for (let i = 0; i < this.height; i++) this.fill(x, this.top + i, 8, Math.min(2, this.height - i), `rgb(${colour(1 - i / this.height)})`);
+    for (let i = 0; i < this.height; i++) this.fill(x, this.top + i, 8, Math.min(2, this.height - i), `rgb(${colour(1 - i / this.height).slice(0, 3)})`);
     for (const f of [0, 0.5, 1]) this.text(number(low + f * (high - low)) + unit, x + 12, this.y(f), "left", ink.dim, this.right - 18);
   }
 
@@ -116,11 +117,14 @@ class Plot {
   // marks shows flagged epochs, new segments unless every epoch is one, and swaps.
   marks(columns, named) {
     const trials = columns.length > 2 && columns.slice(1).every(c => c.restart), swaps = [];
+    for (const c of columns.filter(c => c.quality && c.start >= -this.seconds)) {
+      const [left, width] = this.span(c);
+      this.fill(left, this.y(0) + 2, width, 3, ink.warn);
+    }
     let model;
     this.inside(() => {
       for (const c of columns) {
-        const [left, width] = this.span(c);
-        if (c.quality) this.fill(left, this.y(0) - 3, width, 3, ink.warn);
+        const [left] = this.span(c);
         if (c.restart && !trials) for (let y = 0; y < this.height; y += 8) this.fill(left, this.top + y, 1, 4, ink.text);
         if (c.model && model && c.model !== model && left >= this.left) swaps.push([left, c.model]);
         model = c.model ?? model;
@@ -146,7 +150,9 @@ export function drawTraces(canvas, view, gain, absent) {
     return plot.say(absent);
   }
   if (!gain) {
-    const [low, high] = quantiles(traces.flat(), 0.05, 0.95), swing = high - low;
+    // The median trace sets the scale, so that a loose electrode does not flatten the rest.
+    const swings = traces.flat().map(samples => quantiles([samples], 0.02, 0.98)).map(([low, high]) => high - low);
+    const [swing] = quantiles([swings.filter(Boolean)], 0.5);
     if (swing > 0 && (swing > 1.25 * autoGain || swing < 0.3 * autoGain)) autoGain = roundUp(swing);
     gain = autoGain;
   }
@@ -183,7 +189,7 @@ export function drawSpectrogram(canvas, view) {
   const columns = (view.columns ?? []).filter(c => c.spectrum), spectra = columns.map(c => floats(c.spectrum.decibels));
   if (!columns.length) return;
   const { bins, step } = columns.at(-1).spectrum, top = Math.max(bins - 1, 1) * step;
-  const high = Math.ceil(quantiles(spectra, 0.99)[0] / 10) * 10, low = high - 40;
+  const high = Math.ceil(quantiles(spectra, 0.97)[0] / 10) * 10, low = high - 40;
   plot.inside(() => columns.forEach((c, i) => {
     const s = c.spectrum; // A bin is centred on its frequency.
     plot.heat(c, spectra[i], s.bins, low, high, -0.5 * s.step / top, (s.bins - 0.5) * s.step / top);
