@@ -90,8 +90,10 @@ def main() -> None:
             )
 
     # The scaler is inside the pipeline, so it too sees only training subjects.
+    # Without weights, holding a subject out would tilt the classifier against its class.
     classifier = make_pipeline(
-        StandardScaler(), LogisticRegression(C=0.01, max_iter=1000)
+        StandardScaler(),
+        LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000),
     )
     folds = StratifiedGroupKFold(
         min(args.folds, len(set(subjects))), shuffle=True, random_state=0
