@@ -34,6 +34,11 @@ type checkpointConfig struct {
 	Hidden  int     `json:"hidden"`
 	Units   Units   `json:"units"`
 	Sigma   float32 `json:"sigma"`
+
+	HiddenUnits Units `json:"hidden_units,omitempty"`
+	Levels      int   `json:"levels,omitempty"`
+	Classes     int   `json:"classes,omitempty"`
+	Conditions  int   `json:"conditions,omitempty"`
 }
 
 // MarshalBinary returns a checkpoint: the model, the options, the optimiser's

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Data is a set of input tensors, which need not fit in memory.
@@ -14,6 +15,15 @@ type Data interface {
 	// not change during the call that was given the Data. It is called
 	// concurrently.
 	Tensor(i int, buf []float32) ([]float32, error)
+}
+
+// Annotated is Data that tells a model's label unit and conditions about each tensor.
+type Annotated interface {
+	Data
+	// Label returns the class of tensor i, or a negative number if it has none.
+	Label(i int) int
+	// Conditions returns those that hold for tensor i. The result is only read.
+	Conditions(i int) []int
 }
 
 // Tensors is Data held in memory.
@@ -41,6 +51,22 @@ func (t *tables) load(data Data, i int, buf []float32) ([]float32, error) {
 		return nil, fmt.Errorf("tensor %d: %w", i, err)
 	}
 	return v, nil
+}
+
+// annotations returns what the model can use of tensor i's.
+func (t *tables) annotations(data Data, i int) (label int, conditions []int, err error) {
+	label = -1
+	annotated, ok := data.(Annotated)
+	if ok && t.Classes > 0 {
+		label = annotated.Label(i)
+	}
+	if ok && t.Conditions > 0 {
+		conditions = annotated.Conditions(i)
+	}
+	if label >= 0 && label >= t.Classes || slices.ContainsFunc(conditions, func(c int) bool { return c < 0 || c >= t.Conditions }) {
+		err = fmt.Errorf("tensor %d has class %d and conditions %v, but the model has %d and %d", i, label, conditions, t.Classes, t.Conditions)
+	}
+	return label, conditions, err
 }
 
 func checkFinite(i int, v []float32) error {

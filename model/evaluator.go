@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 
 	"github.com/eegstream/eegstream/internal/kernel"
@@ -17,6 +16,8 @@ type Evaluator struct {
 	u, g, spare []float32 // one value per factor
 	logits      []float32 // one value per hidden unit
 	tensor      []float32 // a reconstruction, for units whose score needs one
+	conditions  []int
+	label       *labelUnit // nil if the model has none
 }
 
 // Score says how well a model fits one tensor.
@@ -35,7 +36,7 @@ type Score struct {
 func NewEvaluator(m *Model) *Evaluator { return newTables(m.Clone(), 1).newEvaluator() }
 
 func (t *tables) newEvaluator() *Evaluator {
-	return &Evaluator{
+	e := &Evaluator{
 		t:      t,
 		z:      t.input.newScratch(),
 		gated:  t.full.newScratch(),
@@ -44,14 +45,19 @@ func (t *tables) newEvaluator() *Evaluator {
 		spare:  make([]float32, t.Factors),
 		logits: make([]float32, t.Hidden),
 	}
+	if t.Classes > 0 {
+		e.label = newLabelUnit(t)
+	}
+	return e
 }
 
 // Clone returns an evaluator that shares e's read-only tables and has its own
 // workspace. It may be called while e is in use.
 func (e *Evaluator) Clone() *Evaluator { return e.t.newEvaluator() }
 
-// Posteriors sets dst[k] = p(h_k = 1 | V) for the input tensor v. It does not
-// allocate.
+// Posteriors sets dst[k] = p(h_k = 1 | V) for the input tensor v. For rate-coded
+// units that is each copy's probability, and for Gaussian ones it is their mean.
+// A label unit is summed out. It does not allocate.
 func (e *Evaluator) Posteriors(dst, v []float32) { e.infer(dst, v, e.z) }
 
 // infer computes the posteriors, and leaves V·R in z.
@@ -59,8 +65,35 @@ func (e *Evaluator) infer(dst, v []float32, z kernel.Matrix) {
 	mustHaveLen("posteriors", dst, e.t.Hidden)
 	mustHaveLen("input tensor", v, e.t.inputLen)
 	e.t.input.project(e.u, z, v, 1/e.t.Sigma)
-	e.t.hiddenInput(e.logits, e.u)
-	kernel.Sigmoid(dst, e.logits)
+	e.respond(dst, e.u)
+}
+
+// respond computes the posteriors that follow from u: the paper's equation 3.
+func (e *Evaluator) respond(dst, u []float32) {
+	e.t.hiddenInput(e.logits, u)
+	for _, c := range e.conditions {
+		kernel.Axpy(e.logits, 1, e.t.ConditionWeights[c*e.t.Hidden:][:e.t.Hidden])
+	}
+	if e.label != nil {
+		e.label.infer(dst, e.logits)
+	} else {
+		e.t.units.activate(dst, e.logits)
+	}
+}
+
+// SetConditions says which of the model's conditions hold for the tensors that
+// follow. At first none does.
+func (e *Evaluator) SetConditions(conditions []int) {
+	e.conditions = append(e.conditions[:0], conditions...)
+}
+
+// ClassProbabilities sets dst[y] = p(y | V) for the tensor that was last given to
+// Posteriors or Score.
+func (e *Evaluator) ClassProbabilities(dst []float32) {
+	mustHaveLen("classes", dst, e.t.Classes)
+	if e.label != nil {
+		copy(dst, e.label.probabilities)
+	}
 }
 
 // Score fills posteriors exactly as Posteriors does, and scores v. For Gaussian
@@ -71,7 +104,12 @@ func (e *Evaluator) score(posteriors, v []float32, z kernel.Matrix) Score {
 	e.infer(posteriors, v, z)
 	e.t.gates(e.g, posteriors)
 	squares, energy := e.t.visible.score(e, v)
-	return Score{squares / float64(len(e.t.VisibleBias)), energy - sumSoftplus(e.logits)}
+	if e.label != nil {
+		energy -= e.label.logPartition
+	} else {
+		energy -= e.t.units.logPartition(e.logits)
+	}
+	return Score{squares / float64(len(e.t.VisibleBias)), energy}
 }
 
 // Reconstruct sets dst to E[V | h], with the full shape and in units of V. The
@@ -86,7 +124,10 @@ func (e *Evaluator) Reconstruct(dst, h []float32) {
 // SampleHidden sets dst to a draw from p(h | V) for the input tensor v.
 func (e *Evaluator) SampleHidden(dst, v []float32, rng *rand.Rand) {
 	e.Posteriors(dst, v)
-	bernoulli(dst, dst, rng)
+	if e.label != nil {
+		copy(dst, e.label.means.Row(e.label.sample(rng)))
+	}
+	e.t.units.sample(dst, rng)
 }
 
 // SampleVisible sets dst to a draw from p(V | h), with the full shape and in
@@ -95,20 +136,6 @@ func (e *Evaluator) SampleHidden(dst, v []float32, rng *rand.Rand) {
 func (e *Evaluator) SampleVisible(dst, h []float32, rng *rand.Rand) {
 	e.Reconstruct(dst, h)
 	e.t.visible.sample(dst, rng)
-}
-
-// sumSoftplus returns Σ ln(1 + eˣ).
-func sumSoftplus(logits []float32) float64 {
-	sum, factors := 0.0, 1.0 // each factor is in (1, 2], so many share a logarithm
-	for _, logit := range logits {
-		x := float64(logit)
-		sum += max(x, 0)
-		factors *= 1 + math.Exp(-math.Abs(x))
-		if factors > 1e300 {
-			sum, factors = sum+math.Log(factors), 1
-		}
-	}
-	return sum + math.Log(factors)
 }
 
 func mustHaveLen(name string, x []float32, want int) {

@@ -23,6 +23,7 @@ const (
 	maxModes    = 16
 	maxFactors  = 1 << 12
 	maxElements = 1 << 28 // of any one tensor or table
+	maxStates   = 1 << 10 // levels, classes or conditions
 	minSigma    = 1e-12
 	maxSigma    = 1e12
 )
@@ -43,6 +44,18 @@ type Config struct {
 	// Sigma is the deviation of Gaussian units: the model divides its inputs by
 	// it. It must be 1 for binary units.
 	Sigma float32
+
+	// The rest is zero for the paper's model.
+
+	// HiddenUnits is the distribution of the hidden units; empty means Binary.
+	HiddenUnits Units
+	// Levels is the number of copies of a RateCoded unit.
+	Levels int
+	// Classes, if not 0, adds a softmax label unit with that many states.
+	Classes int
+	// Conditions is the number of facts about a tensor that can shift the hidden
+	// biases. Training learns of them, and of labels, from Annotated data.
+	Conditions int
 }
 
 // Model holds the parameters of a TvRBM.
@@ -53,6 +66,10 @@ type Model struct {
 	// HiddenFactor is Wʰ, K×F. HiddenBias is b. VisibleBias is A: it has the
 	// full shape and is in units of V/σ.
 	HiddenFactor, HiddenBias, VisibleBias []float32
+	// LabelWeights is U, Classes×K, and LabelBias is d.
+	LabelWeights, LabelBias []float32
+	// ConditionWeights, Conditions×K, holds what each condition adds to b.
+	ConditionWeights []float32
 }
 
 // New returns a model with factors drawn from N(0, 0.1²) and zero biases.
@@ -101,6 +118,10 @@ func (m *Model) Clone() *Model {
 		HiddenFactor: slices.Clone(m.HiddenFactor),
 		HiddenBias:   slices.Clone(m.HiddenBias),
 		VisibleBias:  slices.Clone(m.VisibleBias),
+
+		LabelWeights:     slices.Clone(m.LabelWeights),
+		LabelBias:        slices.Clone(m.LabelBias),
+		ConditionWeights: slices.Clone(m.ConditionWeights),
 	}
 }
 
@@ -123,7 +144,10 @@ func (m *Model) parameters() []parameter {
 	return append(list,
 		parameter{"hidden factor", m.HiddenFactor, true},
 		parameter{"hidden bias", m.HiddenBias, false},
-		parameter{"visible bias", m.VisibleBias, false})
+		parameter{"visible bias", m.VisibleBias, false},
+		parameter{"label weights", m.LabelWeights, true},
+		parameter{"label bias", m.LabelBias, false},
+		parameter{"condition weights", m.ConditionWeights, false})
 }
 
 // sizes returns the length of each of a model's parameters.
@@ -132,7 +156,7 @@ func (c Config) sizes() []int {
 	for _, d := range c.Shape {
 		sizes = append(sizes, d*c.Factors)
 	}
-	return append(sizes, c.Hidden*c.Factors, c.Hidden, product(c.Shape))
+	return append(sizes, c.Hidden*c.Factors, c.Hidden, product(c.Shape), c.Classes*c.Hidden, c.Classes, c.Conditions*c.Hidden)
 }
 
 func zeroModel(c Config) *Model {
@@ -141,7 +165,7 @@ func zeroModel(c Config) *Model {
 		arrays = append(arrays, make([]float32, size))
 	}
 	n := len(c.Shape)
-	return &Model{c.clone(), arrays[:n:n], arrays[n], arrays[n+1], arrays[n+2]}
+	return &Model{c.clone(), arrays[:n:n], arrays[n], arrays[n+1], arrays[n+2], arrays[n+3], arrays[n+4], arrays[n+5]}
 }
 
 func (c Config) validate() error {
@@ -152,6 +176,14 @@ func (c Config) validate() error {
 		return fmt.Errorf("model has %d factors; choose 1 to %d", c.Factors, maxFactors)
 	case c.Hidden < 1 || c.Hidden > maxElements/c.Factors:
 		return fmt.Errorf("model has %d hidden units; choose 1 to %d", c.Hidden, maxElements/c.Factors)
+	case hiddenTypes[c.HiddenUnits] == nil:
+		return fmt.Errorf("model has unknown hidden units %q; choose %q, %q or %q", c.HiddenUnits, Binary, Gaussian, RateCoded)
+	case (c.HiddenUnits == RateCoded) != (c.Levels != 0) || c.Levels < 0 || c.Levels > maxStates:
+		return fmt.Errorf("model has %d levels; give rate-coded hidden units 1 to %d, and others none", c.Levels, maxStates)
+	case c.Classes < 0 || c.Classes == 1 || c.Classes > min(maxStates, maxElements/c.Hidden):
+		return fmt.Errorf("model has %d classes; choose 2 to %d, or none", c.Classes, maxStates)
+	case c.Conditions < 0 || c.Conditions > min(maxStates, maxElements/c.Hidden):
+		return fmt.Errorf("model has %d conditions; choose at most %d", c.Conditions, maxStates)
 	case unitTypes[c.Units] == nil:
 		return fmt.Errorf("model has unknown visible units %q; choose %q or %q", c.Units, Gaussian, Binary)
 	case !(c.Sigma >= minSigma && c.Sigma <= maxSigma):
@@ -232,7 +264,8 @@ func (c Config) equal(d Config) bool {
 		}
 	}
 	return slices.Equal(c.Shape, d.Shape) && c.Factors == d.Factors && c.Hidden == d.Hidden &&
-		c.Units == d.Units && c.Sigma == d.Sigma
+		c.Units == d.Units && c.Sigma == d.Sigma &&
+		c.HiddenUnits == d.HiddenUnits && c.Levels == d.Levels && c.Classes == d.Classes && c.Conditions == d.Conditions
 }
 
 func cloneRows[T any](rows [][]T) [][]T {

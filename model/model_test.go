@@ -27,7 +27,7 @@ func checkError(t *testing.T, err error, want string) {
 
 func TestNew(t *testing.T) {
 	cfg := blockedConfig(Gaussian)
-	cfg.Factors = 200
+	cfg.Factors, cfg.Classes, cfg.Conditions = 200, 100, 2
 	m := must(New(cfg, 1))
 	checkSameBits(t, must(New(cfg, 1)), m)
 	if must(New(cfg, 2)).Modes[0][0] == m.Modes[0][0] {

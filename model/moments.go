@@ -33,7 +33,7 @@ func (m *Model) MatchMoments(data Data, seed uint64) error {
 	t.input.unfoldAdd(next.VisibleBias, mean, 1)
 	state := make([]float32, m.Hidden)
 	fill(state, 0.5)
-	bernoulli(state, state, newRandom(seed, forMoments, 0, 0))
+	t.units.sample(state, newRandom(seed, forMoments, 0, 0))
 	t.gates(e.g, state)
 	rescale(e.g, -1)
 	t.expandAdd(next.VisibleBias, e.g, e.gated)

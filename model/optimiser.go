@@ -17,9 +17,16 @@ const (
 	Bounded Optimiser = "bounded"
 )
 
-var optimisers = map[Optimiser]func(Config, Options) optimiser{
-	Adam:    func(c Config, _ Options) optimiser { return adam{zeroModel(c).parameters(), zeroModel(c).parameters()} },
-	Bounded: func(_ Config, o Options) optimiser { return bounded{o.MaxStep} },
+var optimisers = map[Optimiser]func([]parameter, Options) optimiser{
+	Adam:    func(params []parameter, _ Options) optimiser { return adam{zerosLike(params), zerosLike(params)} },
+	Bounded: func(_ []parameter, o Options) optimiser { return bounded{o.MaxStep} },
+}
+
+func zerosLike(params []parameter) (zeros []parameter) {
+	for _, p := range params {
+		zeros = append(zeros, parameter{p.name, make([]float32, len(p.values)), p.factor})
+	}
+	return zeros
 }
 
 type optimiser interface {

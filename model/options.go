@@ -1,6 +1,9 @@
 package model
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 const maxBatch = 1 << 16
 
@@ -22,6 +25,19 @@ type Options struct {
 	// SampleVisible makes the chains draw visible units instead of taking their
 	// means. Hidden units are always drawn.
 	SampleVisible bool `json:"sample_visible"`
+	// Persistent makes each chain go on from where the last batch left it, instead
+	// of starting at the data. It does not suit a model with conditions.
+	Persistent bool `json:"persistent,omitempty"`
+	// Sparsity is the mean activation towards which each hidden unit is drawn, by
+	// a penalty of SparsityCost times the squared difference.
+	Sparsity     float64 `json:"sparsity,omitempty"`
+	SparsityCost float64 `json:"sparsity_cost,omitempty"`
+	// Discriminative, from 0 to 1, is the weight of ln p(y | V) in the objective of
+	// a model with classes. The rest goes to ln p(V, y), or ln p(V) with no label.
+	Discriminative float64 `json:"discriminative,omitempty"`
+	// LearnVariance learns a deviation for each Gaussian visible unit; see
+	// [Trainer.Deviations].
+	LearnVariance bool `json:"learn_variance,omitempty"`
 	// Seed fixes the order of the data and every draw.
 	Seed uint64 `json:"seed"`
 	// Threads changes only the speed; 0 uses all processors.
@@ -44,8 +60,18 @@ func PaperOptions(units Units) Options {
 	return o
 }
 
-func (o Options) validate() error {
+func (o Options) validate(c Config) error {
 	switch {
+	case !(o.Sparsity >= 0 && o.Sparsity < 1) || !finite(o.SparsityCost) || o.SparsityCost < 0:
+		return fmt.Errorf("sparsity is %v at a cost of %v; choose an activation below 1, and a cost of 0 or more", o.Sparsity, o.SparsityCost)
+	case !(o.Discriminative >= 0 && o.Discriminative <= 1) || o.Discriminative > 0 && c.Classes == 0:
+		return fmt.Errorf("the discriminative weight is %v; choose 0 to 1, and 0 for a model with no classes", o.Discriminative)
+	case o.LearnVariance && c.Units != Gaussian:
+		return errors.New("only Gaussian visible units have a variance to learn")
+	case o.Persistent && c.Conditions > 0:
+		return errors.New("a persistent chain cannot follow the data's conditions; use one or the other")
+	case o.Persistent && o.Batch > maxElements/c.Hidden:
+		return fmt.Errorf("%d persistent chains are too many; choose a smaller batch", o.Batch)
 	case optimisers[o.Optimiser] == nil:
 		return fmt.Errorf("unknown optimiser %q; choose %q or %q", o.Optimiser, Adam, Bounded)
 	case !finite(o.Rate) || o.Rate <= 0:

@@ -236,7 +236,10 @@ var configs = rapid.Custom(func(t *rapid.T) Config {
 // checkClose allows an error of tolerance·(1 + the largest wanted magnitude).
 func checkClose(t rapid.TB, name string, got, want []float64, tolerance float64) {
 	t.Helper()
-	limit := tolerance * (1 + max(slices.Max(want), -slices.Min(want)))
+	limit := tolerance
+	for _, v := range want {
+		limit = max(limit, tolerance*(1+math.Abs(v)))
+	}
 	for i := range want {
 		if !(math.Abs(got[i]-want[i]) <= limit) {
 			t.Fatalf("%s[%d] = %g, want %g within %g", name, i, got[i], want[i], limit)

@@ -16,7 +16,8 @@ type Report struct {
 	// ReconstructionError and FreeEnergy are means of the tensors' scores.
 	ReconstructionError float64 `json:"reconstruction_error"`
 	FreeEnergy          float64 `json:"free_energy"`
-	// Saturated is the share of posteriors outside 0.01 to 0.99.
+	// Saturated is the share of posteriors outside 0.01 to 0.99; for Gaussian
+	// hidden units it is 0.
 	Saturated float64 `json:"saturated"`
 	// Dead is the share of hidden units whose posterior has a standard
 	// deviation under 0.001 over the data. It is 0 for a single tensor.
@@ -52,12 +53,17 @@ func Assess(ctx context.Context, m *Model, data Data, threads int) (Report, erro
 		if err != nil {
 			return err
 		}
+		_, conditions, err := t.annotations(data, i)
+		if err != nil {
+			return err
+		}
+		evaluators[thread].SetConditions(conditions)
 		if scores[slot] = evaluators[thread].Score(posteriors.Row(slot), v); !scores[slot].finite() {
 			return cmp.Or(checkFinite(i, v), fmt.Errorf("tensor %d overflows the model; scale it as the training data was", i))
 		}
 		return nil
 	}
-	sums := newTally(m.Hidden)
+	sums := newTally(t)
 	for start := 0; start < n; start += chunk {
 		size := min(chunk, n-start)
 		p.each(size, func(thread, slot int) { errs[slot] = assess(thread, slot, start+slot) })
@@ -75,13 +81,14 @@ func (s Score) finite() bool { return finite(s.ReconstructionError) && finite(s.
 
 // A tally gathers a Report.
 type tally struct {
+	units            hiddenUnits
 	count, saturated int
 	scores           Score
 	sums, squares    []float64 // of each unit's posteriors
 }
 
-func newTally(hidden int) *tally {
-	return &tally{sums: make([]float64, hidden), squares: make([]float64, hidden)}
+func newTally(t *tables) *tally {
+	return &tally{units: t.units, sums: make([]float64, t.Hidden), squares: make([]float64, t.Hidden)}
 }
 
 func (t *tally) add(s Score, posteriors []float32) {
@@ -89,7 +96,7 @@ func (t *tally) add(s Score, posteriors []float32) {
 	t.scores.ReconstructionError += s.ReconstructionError
 	t.scores.FreeEnergy += s.FreeEnergy
 	for k, p := range posteriors {
-		if p < saturationMargin || p > 1-saturationMargin {
+		if t.units.saturated(p) {
 			t.saturated++
 		}
 		t.sums[k] += float64(p)

@@ -15,6 +15,7 @@ type tables struct {
 	colsT           kernel.Matrix // Rᵀ of the full contraction
 	hidden, hiddenT kernel.Matrix // Wʰ and its transpose
 	visible         visibleUnits
+	units           hiddenUnits
 }
 
 // newTables keeps m, which must be valid.
@@ -23,6 +24,7 @@ func newTables(m *Model, p pool) *tables {
 	unfolded.Folds = nil
 	t := &tables{
 		Model:    m,
+		units:    hiddenTypes[m.HiddenUnits](m.Config),
 		inputLen: m.InputLen(),
 		full:     newContraction(unfolded, m.split()),
 		hidden:   kernel.Dense(m.HiddenFactor, m.Hidden, m.Factors),
@@ -57,14 +59,11 @@ func (t *tables) hiddenInput(dst, u []float32) {
 	kernel.MulAdd(row(dst), row(u), t.hiddenT)
 }
 
-// hiddenMean sets dst = sigmoid(b + Wʰu), the paper's equation 3.
-func (t *tables) hiddenMean(dst, u []float32) {
-	t.hiddenInput(dst, u)
-	kernel.Sigmoid(dst, dst)
+// gates sets g = Wʰᵀh, the strength that hidden states give to each factor.
+func (t *tables) gates(g, states []float32) {
+	kernel.Mul(row(g), row(states), t.hidden)
+	rescale(g, t.units.gain())
 }
-
-// gates sets g = Wʰᵀh, the strength that h gives to each factor.
-func (t *tables) gates(g, h []float32) { kernel.Mul(row(g), row(h), t.hidden) }
 
 // expandAdd adds 𝒢(g) = Σ_f g_f w¹_f ∘ … ∘ wᴺ_f to the full tensor dst.
 func (t *tables) expandAdd(dst, g []float32, scratch kernel.Matrix) {

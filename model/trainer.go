@@ -21,7 +21,9 @@ type Trainer struct {
 	model         *Model
 	optimiser     optimiser
 	passes, steps int
-	batch         *batch // workspace, made by the first pass
+	logDeviations []float32  // empty unless they are learnt
+	kept          keptChains // empty unless chains persist
+	batch         *batch     // workspace, made by the first pass
 }
 
 // NewTrainer returns a trainer that starts from a copy of m.
@@ -29,10 +31,28 @@ func NewTrainer(m *Model, opts Options) (*Trainer, error) {
 	if err := m.Validate(); err != nil {
 		return nil, err
 	}
-	if err := opts.validate(); err != nil {
+	if err := opts.validate(m.Config); err != nil {
 		return nil, err
 	}
-	return &Trainer{opts: opts, model: m.Clone(), optimiser: optimisers[opts.Optimiser](m.Config, opts)}, nil
+	t := &Trainer{opts: opts, model: m.Clone()}
+	if opts.LearnVariance {
+		t.logDeviations = make([]float32, m.InputLen())
+	}
+	if opts.Persistent {
+		t.kept.posteriors = newMatrix(opts.Batch, m.Hidden)
+	}
+	t.optimiser = optimisers[opts.Optimiser](t.parameters(), opts)
+	return t, nil
+}
+
+// Deviations returns, under LearnVariance, the learnt factor on Sigma of each
+// value of the input, and otherwise nil. Their geometric mean is 1. The model is
+// one of inputs that have been divided by them, as are the reports of passes.
+func (t *Trainer) Deviations() (deviations []float32) {
+	for _, log := range t.logDeviations {
+		deviations = append(deviations, float32(math.Exp(float64(log))))
+	}
+	return deviations
 }
 
 // Model returns a copy of the model as trained so far.
@@ -69,20 +89,41 @@ func (t *Trainer) Pass(ctx context.Context, data Data, progress func(done int)) 
 }
 
 // state returns every array that training changes.
-func (t *Trainer) state() []parameter { return append(t.model.parameters(), t.optimiser.state()...) }
+func (t *Trainer) state() []parameter {
+	return slices.Concat(t.parameters(), t.optimiser.state(), []parameter{{name: "persistent chains", values: t.kept.posteriors.Data}})
+}
+
+// parameters returns the arrays that the optimiser changes.
+func (t *Trainer) parameters() []parameter {
+	return append(t.model.parameters(), parameter{name: "visible deviations", values: t.logDeviations})
+}
+
+func (t *Trainer) prepare(size int) {
+	t.batch = newBatch(newTables(t.model, newPool(t.opts.Threads)), t.opts, size)
+	if t.opts.LearnVariance {
+		t.batch.deviations = newDeviations(t.batch.t, t.logDeviations)
+	}
+	if t.opts.Persistent {
+		t.batch.kept = &t.kept
+	}
+}
 
 func (t *Trainer) scan(ctx context.Context, data Data, progress func(done int)) (Report, error) {
 	order := newRandom(t.opts.Seed, forShuffle, t.passes, 0).Perm(data.Len())
 	if size := min(t.opts.Batch, len(order)); t.batch == nil || len(t.batch.terms) < size {
-		t.batch = newBatch(newTables(t.model, newPool(t.opts.Threads)), t.opts, size)
+		t.prepare(size)
 	}
-	b, sums := t.batch, newTally(t.model.Hidden)
+	b, sums := t.batch, newTally(t.batch.t)
 	params, grad := t.model.parameters(), b.grad.parameters()
+	if b.deviations != nil {
+		params, grad = t.parameters(), append(grad, parameter{values: b.deviations.grad})
+	}
 	random := func(i int) *rand.Rand { return newRandom(t.opts.Seed, forChain, t.steps, i) }
 	for indices := range slices.Chunk(order, t.opts.Batch) {
 		if err := ctx.Err(); err != nil {
 			return Report{}, err
 		}
+		t.kept.started = t.steps > 0
 		if err := b.run(data, indices, random); err != nil {
 			return Report{}, err
 		}
@@ -93,6 +134,9 @@ func (t *Trainer) scan(ctx context.Context, data Data, progress func(done int)) 
 		t.steps++
 		t.optimiser.ascend(params, grad, t.rate(), t.steps, b.pool)
 		b.t.refresh(b.pool)
+		if b.deviations != nil {
+			b.deviations.centre(b.t.visible.(*gaussian))
+		}
 		if progress != nil {
 			progress(sums.count)
 		}

@@ -165,7 +165,7 @@ func TestACancelledPassCanBeRepeated(t *testing.T) {
 
 func TestAdamFollowsItsDefinition(t *testing.T) {
 	cfg := Config{Shape: []int{3, 4}, Factors: 5, Hidden: 2, Units: Gaussian, Sigma: 1}
-	m, opt := randomModel(cfg, 1, 1), optimisers[Adam](cfg, Options{})
+	m, opt := randomModel(cfg, 1, 1), optimisers[Adam](zeroModel(cfg).parameters(), Options{})
 	want, first, second := newReference(m).params, newReference(zeroModel(cfg)).params, newReference(zeroModel(cfg)).params
 	for step := 1; step <= 5; step++ {
 		grad := randomModel(cfg, 1, uint64(step)).parameters()

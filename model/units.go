@@ -2,14 +2,17 @@ package model
 
 import "math/rand/v2"
 
-// Units names the distribution of a visible unit given the hidden ones.
+// Units names the distribution of a unit given the other layer.
 type Units string
 
 const (
-	// Gaussian units take real values, with deviation Sigma.
+	// Gaussian units take real values, with deviation Sigma, or 1 if hidden.
 	Gaussian Units = "gaussian"
 	// Binary units take 0 and 1, or probabilities between them.
 	Binary Units = "binary"
+	// RateCoded units count how many of their copies are on. Only hidden units
+	// can be of this type.
+	RateCoded Units = "rate"
 )
 
 var unitTypes = map[Units]func(*tables) visibleUnits{
