@@ -667,13 +667,16 @@ type Feature struct {
 	// The model's ID. Units mean different things in different models.
 	Model   string   `protobuf:"bytes,3,opt,name=model,proto3" json:"model,omitempty"`
 	Quality []string `protobuf:"bytes,4,rep,name=quality,proto3" json:"quality,omitempty"`
-	// p(h_k = 1 | V) for each hidden unit k.
+	// p(h_k = 1 | V) for each hidden unit k; for Gaussian hidden units, E[h_k | V].
 	Posteriors []float32 `protobuf:"fixed32,5,rep,packed,name=posteriors,proto3" json:"posteriors,omitempty"`
 	// Mean squared error of the reconstruction, in units of the training variance.
 	ReconstructionError float32 `protobuf:"fixed32,6,opt,name=reconstruction_error,json=reconstructionError,proto3" json:"reconstruction_error,omitempty"`
 	FreeEnergy          float32 `protobuf:"fixed32,7,opt,name=free_energy,json=freeEnergy,proto3" json:"free_energy,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// From a model with a label unit: its classes, and p(class | V) for each.
+	Classes            []string  `protobuf:"bytes,8,rep,name=classes,proto3" json:"classes,omitempty"`
+	ClassProbabilities []float32 `protobuf:"fixed32,9,rep,packed,name=class_probabilities,json=classProbabilities,proto3" json:"class_probabilities,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Feature) Reset() {
@@ -753,6 +756,20 @@ func (x *Feature) GetFreeEnergy() float32 {
 		return x.FreeEnergy
 	}
 	return 0
+}
+
+func (x *Feature) GetClasses() []string {
+	if x != nil {
+		return x.Classes
+	}
+	return nil
+}
+
+func (x *Feature) GetClassProbabilities() []float32 {
+	if x != nil {
+		return x.ClassProbabilities
+	}
+	return nil
 }
 
 // A ModelRecord is one record of the compacted models topic.
@@ -1262,7 +1279,7 @@ const file_eegstream_proto_rawDesc = "" +
 	"\bchannels\x18\x04 \x03(\tR\bchannels\x12\x18\n" +
 	"\asamples\x18\x05 \x01(\fR\asamples\x12\x18\n" +
 	"\aquality\x18\x06 \x03(\tR\aquality\x12!\n" +
-	"\fbad_channels\x18\a \x03(\x05R\vbadChannels\"\xeb\x01\n" +
+	"\fbad_channels\x18\a \x03(\x05R\vbadChannels\"\xb6\x02\n" +
 	"\aFeature\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x06origin\x18\x02 \x01(\v2\x14.eegstream.v1.OriginR\x06origin\x12\x14\n" +
@@ -1273,7 +1290,9 @@ const file_eegstream_proto_rawDesc = "" +
 	"posteriors\x121\n" +
 	"\x14reconstruction_error\x18\x06 \x01(\x02R\x13reconstructionError\x12\x1f\n" +
 	"\vfree_energy\x18\a \x01(\x02R\n" +
-	"freeEnergy\"\xb6\x01\n" +
+	"freeEnergy\x12\x18\n" +
+	"\aclasses\x18\b \x03(\tR\aclasses\x12/\n" +
+	"\x13class_probabilities\x18\t \x03(\x02R\x12classProbabilities\"\xb6\x01\n" +
 	"\vModelRecord\x12-\n" +
 	"\x04part\x18\x01 \x01(\v2\x17.eegstream.v1.ModelPartH\x00R\x04part\x127\n" +
 	"\tpromotion\x18\x02 \x01(\v2\x17.eegstream.v1.PromotionH\x00R\tpromotion\x127\n" +

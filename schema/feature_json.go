@@ -15,8 +15,8 @@ import (
 )
 
 // AppendJSON appends the feature as one flat JSON object, without a newline.
-// The keys time, event and tags appear only if they have a value. Numbers are
-// the shortest that read back exactly; one that is not finite is null.
+// The keys time, event, tags and class_probabilities appear only if they have a
+// value. Numbers are the shortest that read back exactly; one that is not finite is null.
 func (f *Feature) AppendJSON(dst []byte) []byte {
 	o := f.GetOrigin()
 	dst = appendString(append(dst, `{"id":`...), f.GetId())
@@ -46,6 +46,13 @@ func (f *Feature) AppendJSON(dst []byte) []byte {
 	}
 	dst = appendNumber(append(dst, `],"reconstruction_error":`...), float64(f.GetReconstructionError()), 'g', 32)
 	dst = appendNumber(append(dst, `,"free_energy":`...), float64(f.GetFreeEnergy()), 'g', 32)
+	if len(f.GetClasses()) > 0 {
+		dst = append(dst, `,"class_probabilities":{`...)
+		for i, class := range f.Classes[:min(len(f.Classes), len(f.ClassProbabilities))] {
+			dst = appendNumber(append(appendString(separate(dst, i), class), ':'), float64(f.ClassProbabilities[i]), 'g', 32)
+		}
+		dst = append(dst, '}')
+	}
 	dst = append(dst, `,"posteriors":[`...)
 	for i, p := range f.GetPosteriors() {
 		dst = appendNumber(separate(dst, i), float64(p), 'g', 32)
@@ -106,9 +113,10 @@ func (f *Feature) parseJSON(value []byte) error {
 		Tags                                       map[string]string
 		Quality                                    []string
 		Posteriors                                 []jsonFloat
-		StartSample                                int64     `json:"start_sample"`
-		ReconstructionError                        jsonFloat `json:"reconstruction_error"`
-		FreeEnergy                                 jsonFloat `json:"free_energy"`
+		StartSample                                int64              `json:"start_sample"`
+		ReconstructionError                        jsonFloat          `json:"reconstruction_error"`
+		FreeEnergy                                 jsonFloat          `json:"free_energy"`
+		ClassProbabilities                         map[string]float32 `json:"class_probabilities"`
 	}
 	if err := json.Unmarshal(value, &row); err != nil {
 		return err
@@ -122,11 +130,31 @@ func (f *Feature) parseJSON(value []byte) error {
 	if row.Time != nil {
 		f.Origin.Time = timestamppb.New(*row.Time)
 	}
+	f.SetClasses(row.ClassProbabilities)
 	f.Posteriors = make([]float32, len(row.Posteriors))
 	for i, p := range row.Posteriors {
 		f.Posteriors[i] = float32(p)
 	}
 	return nil
+}
+
+// ClassMap returns each class's probability, or nil if the model has no label unit.
+func (f *Feature) ClassMap() (probabilities map[string]float32) {
+	for i, class := range f.GetClasses()[:min(len(f.GetClasses()), len(f.GetClassProbabilities()))] {
+		if probabilities == nil {
+			probabilities = make(map[string]float32)
+		}
+		probabilities[class] = f.ClassProbabilities[i]
+	}
+	return probabilities
+}
+
+// SetClasses is the inverse of ClassMap. It sorts the classes, as models do.
+func (f *Feature) SetClasses(probabilities map[string]float32) {
+	f.Classes, f.ClassProbabilities = slices.Sorted(maps.Keys(probabilities)), nil
+	for _, class := range f.Classes {
+		f.ClassProbabilities = append(f.ClassProbabilities, probabilities[class])
+	}
 }
 
 // A jsonFloat reads null as NaN, where a float32 would silently stay zero.

@@ -153,6 +153,9 @@ func (f *Feature) Validate() error {
 	if f.Model == "" || len(f.Posteriors) == 0 {
 		return errors.New("feature has no model or no posteriors")
 	}
+	if len(f.Classes) != len(f.ClassProbabilities) {
+		return fmt.Errorf("feature has %d classes but %d probabilities", len(f.Classes), len(f.ClassProbabilities))
+	}
 	for k, p := range f.Posteriors {
 		if math.IsNaN(float64(p)) || math.IsInf(float64(p), 0) {
 			return fmt.Errorf("posterior %d is %v", k, p)

@@ -102,7 +102,7 @@ func (c *tensorsCommand) draw(ctx context.Context, job offline.TensorJob) error 
 	} else if input, err = c.Tensor.Input(forms); err != nil {
 		return err
 	}
-	channels, err := report.Pick(input.Channels, c.DrawChannels)
+	channels, err := report.Pick(input.TensorChannels(), c.DrawChannels)
 	if err != nil {
 		return fmt.Errorf("--draw-channels: %w", err)
 	}

@@ -21,8 +21,13 @@ type Bundle struct {
 	Model    *model.Model
 	Training Training
 
-	tables    sync.Once
-	evaluator *model.Evaluator
+	// The rest is empty for the plain TvRBM.
+	Classes    []string       // Of the model's label unit, sorted.
+	Conditions []Condition    // What each of the model's conditions is.
+	Layers     []*model.Model // RBMs stacked on its posteriors.
+
+	tables     sync.Once
+	evaluators []*model.Evaluator
 }
 
 // Training records how a model came to be. It holds no clock reading, so the
@@ -103,8 +108,9 @@ type Data struct {
 type Encoder struct {
 	*Bundle
 	tensoriser *Tensoriser
-	evaluator  *model.Evaluator
+	network    *Network
 	tensor     []float32
+	conditions []int
 }
 
 // NewEncoder returns an encoder, which shares its tables with the bundle's others.
@@ -113,8 +119,7 @@ func (b *Bundle) NewEncoder() (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.tables.Do(func() { b.evaluator = model.NewEvaluator(b.Model) })
-	return &Encoder{Bundle: b, tensoriser: t, evaluator: b.evaluator.Clone(), tensor: make([]float32, t.Len())}, nil
+	return &Encoder{Bundle: b, tensoriser: t, network: b.NewNetwork(), tensor: make([]float32, t.Len())}, nil
 }
 
 // Encode sets f to the feature of a valid epoch, reusing f's memory and sharing
@@ -129,8 +134,11 @@ func (e *Encoder) Encode(f *schema.Feature, epoch *schema.Epoch) error {
 	if interpolated {
 		f.Quality = append(f.Quality, schema.Interpolated)
 	}
-	f.Posteriors = slices.Grow(f.Posteriors[:0], e.Model.Hidden)[:e.Model.Hidden]
-	score := e.evaluator.Score(f.Posteriors, e.tensor)
+	e.conditions = e.ConditionsOf(e.conditions[:0], epoch.Origin.GetTags(), epoch.Origin.GetEvent())
+	posteriors, score := e.network.Infer(e.tensor, e.conditions)
+	f.Posteriors = append(f.Posteriors[:0], posteriors...)
+	f.Classes, f.ClassProbabilities = e.Classes, slices.Grow(f.ClassProbabilities[:0], len(e.Classes))[:len(e.Classes)]
+	e.network.Evaluators[0].ClassProbabilities(f.ClassProbabilities)
 	f.ReconstructionError, f.FreeEnergy = float32(score.ReconstructionError), float32(score.FreeEnergy)
 	if sum := float64(f.ReconstructionError + f.FreeEnergy); math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return &Mismatch{Overflow, fmt.Errorf("the samples are too large to be microvolts, and overflow model %s", e.ID)}

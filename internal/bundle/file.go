@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/eegstream/eegstream/internal/atomicfile"
 	"github.com/eegstream/eegstream/internal/safetensors"
@@ -34,17 +36,58 @@ type parameter struct {
 	shape []int
 }
 
-// parameters returns the model's tensors, by name.
-func parameters(m *model.Model) map[string]parameter {
-	all := map[string]parameter{
-		"hidden_factor": {&m.HiddenFactor, []int{m.Hidden, m.Factors}},
-		"hidden_bias":   {&m.HiddenBias, []int{m.Hidden}},
-		"visible_bias":  {&m.VisibleBias, m.Shape},
+// parameters returns the tensors of a bundle that has a variant, by name. Those
+// of the scaling are not among them.
+func (b *Bundle) parameters(v variant) map[string]parameter {
+	all := make(map[string]parameter)
+	add := func(name string, data *[]float32, shape ...int) {
+		if shape[0] > 0 {
+			all[name] = parameter{data, shape}
+		}
 	}
-	for n := range m.Modes {
-		all["mode."+strconv.Itoa(n)] = parameter{&m.Modes[n], []int{m.Shape[n], m.Factors}}
+	for i, m := range slices.Concat([]*model.Model{b.Model}, b.Layers) {
+		var layer string
+		if i > 0 {
+			layer = fmt.Sprintf("layer.%d.", i)
+		}
+		for n := range m.Modes {
+			add(layer+"mode."+strconv.Itoa(n), &m.Modes[n], m.Shape[n], m.Factors)
+		}
+		add(layer+"hidden_factor", &m.HiddenFactor, m.Hidden, m.Factors)
+		add(layer+"hidden_bias", &m.HiddenBias, m.Hidden)
+		add(layer+"visible_bias", &m.VisibleBias, m.Shape...)
+		add(layer+"label_weights", &m.LabelWeights, m.Classes, m.Hidden)
+		add(layer+"label_bias", &m.LabelBias, m.Classes)
+		add(layer+"condition_weights", &m.ConditionWeights, m.Conditions, m.Hidden)
+	}
+	if v.Spatial {
+		add("spatial_filter", &b.Spatial, len(b.Channels), len(b.Channels))
 	}
 	return all
+}
+
+// A variant is how a model departs from the plain TvRBM, which stores none.
+type variant struct {
+	HiddenUnits model.Units `json:"hidden_units,omitempty"`
+	Levels      int         `json:"levels,omitempty"`
+	Classes     []string    `json:"classes,omitempty"`
+	Conditions  []Condition `json:"conditions,omitempty"`
+	Layers      []int       `json:"layers,omitempty"`
+	Spatial     bool        `json:"spatial,omitempty"`
+}
+
+func (b *Bundle) variant() variant {
+	v := variant{b.Model.HiddenUnits, b.Model.Levels, b.Classes, b.Conditions, nil, b.Spatial != nil}
+	for _, m := range b.Layers {
+		v.Layers = append(v.Layers, m.Hidden)
+	}
+	return v
+}
+
+// Variant returns, as JSON, how a model departs from the plain TvRBM, or "".
+func (b *Bundle) Variant() string {
+	text, _ := json.Marshal(b.variant()) // It holds only text and whole numbers.
+	return strings.TrimSuffix(string(text), "{}")
 }
 
 // Marshal returns the model file, and sets the ID.
@@ -64,7 +107,10 @@ func (b *Bundle) Marshal() ([]byte, error) {
 		}
 		f.Metadata[name] = string(text)
 	}
-	for name, p := range parameters(b.Model) {
+	if text := b.Variant(); text != "" {
+		f.Metadata["variant"] = text
+	}
+	for name, p := range b.parameters(b.variant()) {
 		f.Tensors[name] = safetensors.Tensor{Shape: p.shape, Data: *p.data}
 	}
 	// Stored unfolded, so that they apply as they are to a whole tensor.
@@ -98,10 +144,16 @@ func Unmarshal(data []byte) (*Bundle, error) {
 			return nil, fmt.Errorf("its %s is unreadable: %w", name, err)
 		}
 	}
-	return b, b.takeTensors(f.Tensors)
+	var v variant
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(f.Metadata["variant"], "{}")))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&v); err != nil || len(v.Layers) > MaxLayers {
+		return nil, fmt.Errorf("it is of a variant that this build does not know, %.200q; upgrade EEGStream", f.Metadata["variant"])
+	}
+	return b, b.takeTensors(f.Tensors, v)
 }
 
-func (b *Bundle) takeTensors(tensors map[string]safetensors.Tensor) error {
+func (b *Bundle) takeTensors(tensors map[string]safetensors.Tensor, v variant) error {
 	if err := b.Recipe.Validate(); err != nil {
 		return err
 	}
@@ -116,10 +168,15 @@ func (b *Bundle) takeTensors(tensors map[string]safetensors.Tensor) error {
 	m, sigma := b.Model, b.Model.Sigma
 	m.Config = t.ModelConfig()
 	m.Hidden, m.Factors, m.Sigma = hidden[0], hidden[1], sigma
-	m.Modes = make([][]float32, len(m.Shape))
+	m.HiddenUnits, m.Levels, m.Classes, m.Conditions = v.HiddenUnits, v.Levels, len(v.Classes), len(v.Conditions)
+	m.Modes, b.Classes, b.Conditions = make([][]float32, len(m.Shape)), v.Classes, v.Conditions
+	for i, below := 0, m; i < len(v.Layers); i++ {
+		below = &model.Model{Config: LayerConfig(below, v.Layers[i]), Modes: make([][]float32, 1)}
+		b.Layers = append(b.Layers, below)
+	}
 
 	var mean, deviation []float32
-	wanted := parameters(m)
+	wanted := b.parameters(v)
 	wanted["scale_mean"], wanted["scale_std"] = parameter{&mean, m.Shape}, parameter{&deviation, m.Shape}
 	for name, p := range wanted {
 		if !slices.Equal(tensors[name].Shape, p.shape) {
@@ -130,7 +187,10 @@ func (b *Bundle) takeTensors(tensors map[string]safetensors.Tensor) error {
 	if b.Scaling, err = stft.NewScaling(fold(t, mean), fold(t, deviation)); err != nil {
 		return err
 	}
-	return m.Validate()
+	for _, layer := range b.Layers {
+		err = errors.Join(err, layer.Validate())
+	}
+	return errors.Join(m.Validate(), err)
 }
 
 // fold undoes Unfold.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/eegstream/eegstream/internal/epoch"
+	"github.com/eegstream/eegstream/internal/kernel"
 	"github.com/eegstream/eegstream/internal/montage"
 	"github.com/eegstream/eegstream/model"
 	"github.com/eegstream/eegstream/schema"
@@ -17,6 +18,21 @@ type Input struct {
 	Channels []string
 	STFT     stft.Config
 	Scaling  *stft.Scaling // Nil for unscaled tensors.
+	// Spatial, if not nil, mixes the channels before the STFT. It has a row for
+	// each channel, and as many columns.
+	Spatial []float32
+}
+
+// TensorChannels names the rows of a tensor.
+func (in Input) TensorChannels() []string {
+	if in.Spatial == nil {
+		return in.Channels
+	}
+	names := make([]string, len(in.Channels))
+	for i := range names {
+		names[i] = fmt.Sprint("mix ", i)
+	}
+	return names
 }
 
 // Causes of a Mismatch.
@@ -50,9 +66,9 @@ type Tensoriser struct {
 	// KeepBad leaves flat channels as they are, instead of filling them in.
 	KeepBad bool
 
-	input           Input
-	maps            []channelMap
-	samples, mapped []float32
+	input                  Input
+	maps                   []channelMap
+	samples, mapped, mixed []float32
 }
 
 // NewTensoriser returns a Tensoriser with a workspace of its own.
@@ -75,6 +91,11 @@ func (t *Tensoriser) Tensor(dst []float32, e *schema.Epoch) (interpolated bool, 
 	samples, interpolated, err := t.Samples(e)
 	if err != nil {
 		return false, err
+	}
+	if n := len(t.input.Channels); t.input.Spatial != nil {
+		t.mixed = slices.Grow(t.mixed[:0], len(samples))[:len(samples)]
+		kernel.Mul(kernel.Dense(t.mixed, len(samples)/n, n), kernel.Dense(samples, len(samples)/n, n), kernel.Dense(t.input.Spatial, n, n))
+		samples = t.mixed
 	}
 	t.Transform.Tensor(dst, samples)
 	if t.input.Scaling != nil {

@@ -31,6 +31,7 @@ type Card struct {
 	Factors  int             `json:"factors,omitempty"`
 	Hidden   int             `json:"hidden,omitempty"`
 	Sigma    float32         `json:"sigma,omitempty"`
+	Variant  json.RawMessage `json:"variant,omitempty"`
 	Recipe   *schema.Recipe  `json:"recipe,omitempty"`
 	Channels []string        `json:"channels,omitempty"`
 	STFT     stft.Config     `json:"stft,omitzero"`
@@ -50,6 +51,7 @@ func NewCard(id string, b *bundle.Bundle, state *registry.State) Card {
 	}
 	c.Shape, c.Factors, c.Hidden, c.Sigma = b.Model.Shape, b.Model.Factors, b.Model.Hidden, b.Model.Sigma
 	c.Recipe, c.Channels, c.STFT, c.Training = b.Recipe, b.Channels, b.STFT, b.Training
+	c.Variant = json.RawMessage(b.Variant())
 	if len(b.Training.Lineage) > 0 {
 		c.Parent = b.Training.Lineage[0].ID
 	}
@@ -116,6 +118,7 @@ func (c Card) Facts() (facts [][2]string) {
 	add(!c.Pushed.IsZero(), "Pushed", "%s", c.Pushed.Format(time.RFC3339))
 	add(true, "Parent", "%s", cmp.Or(c.Parent, "none: it started from random weights"))
 	add(true, "Size", "tensors of %v, %d factors, %d hidden units, σ = %g", c.Shape, c.Factors, c.Hidden, c.Sigma)
+	add(len(c.Variant) > 0, "Variant", "%s", c.Variant)
 	add(true, "Recipe", "%s", epoch.Describe(c.Recipe))
 	add(true, "Channels", "%s", strings.Join(c.Channels, " "))
 	add(true, "Spectrogram", "window %d, hop %d, FFT %d, %s scale", c.STFT.Window, c.STFT.Hop, c.STFT.FFT, c.STFT.Scale)
@@ -123,6 +126,11 @@ func (c Card) Facts() (facts [][2]string) {
 	add(!t.Data.First.IsZero(), "Recorded", "%s to %s", t.Data.First.Format(time.RFC3339), t.Data.Last.Format(time.RFC3339))
 	add(t.Data.Offsets != nil, "Offsets", "%v (partition, start, end)", t.Data.Offsets)
 	add(true, "Training", "%d passes of CD-%d by %s at rate %g, in batches of %d, seed %d", t.Passes, o.GibbsSteps, o.Optimiser, o.Rate, o.Batch, o.Seed)
+	add(o.Persistent, "Chains", "persistent")
+	add(o.LearnVariance, "Variance", "learnt for each pixel, and held in the scaling")
+	add(o.WeightDecay > 0, "Weight decay", "%g", o.WeightDecay)
+	add(o.SparsityCost > 0, "Sparsity", "towards %g, at a cost of %g", o.Sparsity, o.SparsityCost)
+	add(o.Discriminative > 0, "Discriminative", "%g of the objective", o.Discriminative)
 	add(true, "Scores", "reconstruction error %.4f; %.1f%% of posteriors saturated; %.1f%% of units dead",
 		t.Scores.ReconstructionError, 100*t.Scores.Saturated, 100*t.Scores.Dead)
 	if t.Trial != nil {

@@ -56,11 +56,15 @@ func (s Subset) Labels() (labels []int, classes []string) {
 // Spool returns the store that Entries refer to.
 func (s Subset) Spool() *fit.Spool { return s.data.spool }
 
-// Entries returns the epochs as package fit takes them.
+// Entries returns the epochs as package fit takes them, with their labels if
+// the subset has those.
 func (s Subset) Entries() []*fit.Entry {
 	entries := make([]*fit.Entry, s.Len())
+	labels, classes := s.Labels()
 	for i, index := range s.indices {
-		entries[i] = s.data.stored[index].entry
+		if entries[i] = new(*s.data.stored[index].entry); labels != nil {
+			entries[i].Label = classes[labels[i]]
+		}
 	}
 	return entries
 }

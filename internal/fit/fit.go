@@ -50,53 +50,83 @@ func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
 	if err == nil && r.Parent != nil {
 		r.Settings, err = r.warm(r.Parent)
 	}
+	r.Settings = r.withPreset()
 	if err == nil {
 		r.Entries, err = Readable(r.Entries, input, r.Log)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m, data, err := r.start(ctx, input)
+	b, data, err := r.start(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	b := &bundle.Bundle{Input: data.input, Training: bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request}}
-	r.Log.Info("training", "epochs", len(r.Entries), "subjects", b.Training.Data.Subjects, "shape", m.Shape, "passes", r.passes(), "warm", r.Parent != nil)
-	if b.Model, b.Training.Curve, err = r.train(ctx, m, data); err != nil {
+	t := &b.Training
+	*t = bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request}
+	r.Log.Info("training", "epochs", len(r.Entries), "subjects", t.Data.Subjects, "shape", b.Model.Shape, "passes", r.passes(), "warm", r.Parent != nil)
+	trainer, curve, err := r.train(ctx, b.Model, data)
+	if err == nil && r.LearnVariance { // They join the scaling, so serving needs nothing more.
+		err = data.widen(trainer.Deviations())
+	}
+	if err != nil {
 		return nil, err
 	}
-	if b.Training.Scores, err = model.Assess(ctx, b.Model, data, r.Threads); err != nil {
+	b.Input, b.Model, t.Curve = data.input, trainer.Model(), curve
+	if t.Scores, err = model.Assess(ctx, b.Model, data, r.Threads); err != nil {
 		return nil, err
 	}
-	r.report(b.Training.Scores)
-	b.Training.Typical, b.Training.Histogram, err = summarise(b.Model, data)
+	r.report(t.Scores)
+	if b.Layers, err = r.stack(ctx, b.Model, data); err != nil {
+		return nil, err
+	}
+	t.Typical, t.Histogram, err = summarise(b, data)
 	return b, err
 }
 
-// start returns the model before training, and the scaled tensors.
-func (r Run) start(ctx context.Context, input bundle.Input) (*model.Model, *Tensors, error) {
+// start returns the bundle before training, and the scaled tensors.
+func (r Run) start(ctx context.Context, input bundle.Input) (b *bundle.Bundle, data *Tensors, err error) {
+	if p := r.Parent; p != nil {
+		b = &bundle.Bundle{Input: input, Model: p.Model, Classes: p.Classes, Conditions: p.Conditions}
+	} else if b, err = r.untrained(ctx, input); err != nil {
+		return nil, nil, err
+	}
+	if r.options().Discriminative > 0 && !slices.ContainsFunc(r.Entries, func(e *Entry) bool { return slices.Contains(b.Classes, e.Label) }) {
+		return nil, nil, fmt.Errorf("no training epoch has one of the model's classes %q; give --labels", b.Classes)
+	}
+	cache, err := r.cacheBytes(b.Model)
+	if err == nil {
+		data, err = NewTensors(r.Spool, r.Entries, b.Input, cache)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if data.model = b; r.Parent == nil {
+		if _, err = data.Standardise(ctx); err == nil && r.paper() {
+			err = b.Model.MatchMoments(data, r.Seed)
+		}
+	}
+	return b, data, err
+}
+
+func (r Run) untrained(ctx context.Context, input bundle.Input) (*bundle.Bundle, error) {
+	b := &bundle.Bundle{Input: input}
 	tensoriser, err := input.NewTensoriser()
+	if err == nil {
+		b.Conditions, err = conditionsOf(r.Entries, r.Condition)
+	}
+	if err == nil && r.LabelUnit != "" {
+		b.Classes, err = classesOf(r.Entries)
+	}
+	if err == nil && r.Spatial != "" {
+		b.Spatial, err = r.spatialFilter(ctx, input)
+	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var m *model.Model
-	if r.Parent != nil {
-		m = r.Parent.Model
-	} else if m, err = model.New(r.sized(tensoriser.ModelConfig()), r.Seed); err != nil {
-		return nil, nil, err
-	}
-	cache, err := r.cacheBytes(m)
-	if err != nil {
-		return nil, nil, err
-	}
-	data, err := NewTensors(r.Spool, r.Entries, input, cache)
-	if err != nil || r.Parent != nil {
-		return m, data, err
-	}
-	if _, err = data.Standardise(ctx); err == nil && r.paper() {
-		err = m.MatchMoments(data, r.Seed)
-	}
-	return m, data, err
+	cfg := r.sized(tensoriser.ModelConfig())
+	cfg.Classes, cfg.Conditions = len(b.Classes), len(b.Conditions)
+	b.Model, err = model.New(cfg, r.Seed)
+	return b, err
 }
 
 // cacheBytes returns how much of the memory allowed is left for tensors.
@@ -107,6 +137,9 @@ func (r Run) cacheBytes(m *model.Model) (int64, error) {
 		copies   = 24 // Of the visible bias: gradients, optimiser state, undo and checkpoints.
 	)
 	needed := process + perEntry*int64(len(r.Spool.sample.ids)) + 4*(copies*int64(len(m.VisibleBias))+int64(r.options().Batch)*int64(m.InputLen()))
+	if sizes := r.layerSizes(); len(sizes) > 0 { // Two layers' posteriors are held at a time.
+		needed += 8 * int64(len(r.Entries)) * int64(max(m.Hidden, slices.Max(sizes)))
+	}
 	if needed > int64(r.MaxMemory) {
 		return 0, fmt.Errorf("training needs about %v, more than --max-memory %v; raise it, or lower --batch or --max-epochs", Bytes(needed), r.MaxMemory)
 	}
@@ -131,7 +164,7 @@ func (r Run) resume(m *model.Model) (*model.Trainer, []model.Report, error) {
 	return trainer, slices.Clone(r.Curve), nil
 }
 
-func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model.Model, []model.Report, error) {
+func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model.Trainer, []model.Report, error) {
 	trainer, curve, err := r.resume(m)
 	if err != nil {
 		return nil, nil, err
@@ -154,7 +187,7 @@ func (r Run) train(ctx context.Context, m *model.Model, data model.Data) (*model
 			}
 		}
 	}
-	return trainer.Model(), curve, nil
+	return trainer, curve, nil
 }
 
 func (r Run) report(scores model.Report) {
@@ -169,20 +202,23 @@ const histogramBins = 50
 
 // summarise returns the typical scores, and the histogram of the posteriors, of
 // up to a thousand tensors, spread evenly.
-func summarise(m *model.Model, data model.Data) (bundle.Typical, []int, error) {
+func summarise(b *bundle.Bundle, data *Tensors) (bundle.Typical, []int, error) {
 	n, histogram := min(data.Len(), 1000), make([]int, histogramBins)
-	evaluator, posteriors, buf := model.NewEvaluator(m), make([]float32, m.Hidden), make([]float32, m.InputLen())
+	network, buf := b.NewNetwork(), make([]float32, b.Model.InputLen())
 	errs, energies := make([]float64, n), make([]float64, n)
 	for i := range n {
 		tensor, err := data.Tensor(i*data.Len()/n, buf)
 		if err != nil {
 			return bundle.Typical{}, nil, err
 		}
-		score := evaluator.Score(posteriors, tensor)
+		posteriors, score := network.Infer(tensor, data.Conditions(i*data.Len()/n))
 		errs[i], energies[i] = score.ReconstructionError, score.FreeEnergy
 		for _, p := range posteriors {
 			histogram[max(0, min(int(p*histogramBins), histogramBins-1))]++
 		}
+	}
+	if b.Model.HiddenUnits == model.Gaussian && b.Layers == nil { // They are not probabilities.
+		histogram = nil
 	}
 	return bundle.NewTypical(errs, energies), histogram, nil
 }
@@ -192,7 +228,7 @@ func Describe(entries []*Entry) bundle.Data {
 	d := bundle.Data{Epochs: len(entries), Subjects: len(bySubject(entries)), LowestRate: entries[0].SourceRate}
 	digest := sha256.New()
 	for _, e := range entries {
-		fmt.Fprintln(digest, e.ID)
+		fmt.Fprintln(digest, e.ID+e.Label)
 		d.LowestRate = min(d.LowestRate, e.SourceRate)
 		if !e.Time.IsZero() && (d.First.IsZero() || e.Time.Before(d.First)) {
 			d.First = e.Time

@@ -41,7 +41,7 @@ func (s TensorSettings) config() stft.Config {
 // Settings say how to train. Commands embed them as flags, and zero means the
 // preset's value.
 type Settings struct {
-	Preset        string          `help:"Starting point for the other settings: default, or paper (σ = 1, the bounded step, moment matching, 100 passes)." enum:"default,paper" default:"default"`
+	Preset        string          `help:"Starting point for the other settings: default; paper (σ = 1, the bounded step, moment matching, 100 passes); or best, which needs --labels." enum:"default,paper,best" default:"default"`
 	Passes        *int            `help:"Scans of the data (default: 15, or 5 from a warm start)." placeholder:"N"`
 	Seed          uint64          `help:"Seed of the weights, the order of the data and every draw." default:"1"`
 	Factors       int             `help:"Factors, F (default: 100)." placeholder:"N"`
@@ -56,6 +56,7 @@ type Settings struct {
 	SampleVisible bool            `help:"Draw the visible units in the negative phase, instead of taking their means."`
 
 	TensorSettings `embed:""`
+	Variants       `embed:"" group:"Variants"`
 
 	SkipFlags     []string `help:"Leave out epochs with these quality flags, or 'none'. Those with NaN or with every channel flat are always left out." default:"dropout,clipped,extreme,implausible" placeholder:"FLAG"`
 	MaxEpochs     int      `help:"Epochs to keep at most. Beyond it every subject gets the same cap; 0 is no limit." default:"200000"`
@@ -91,7 +92,15 @@ func (s Settings) Validate() error {
 			return fmt.Errorf("--skip-flags: %q is not one of %v", flag, known)
 		}
 	}
-	m, err := model.New(s.sized(model.Config{Shape: []int{1}, Units: model.Gaussian}), 0)
+	s = s.withPreset()
+	if err := s.validate(); err != nil {
+		return err
+	}
+	trial := model.Config{Shape: []int{1}, Units: model.Gaussian, Conditions: len(s.Condition)}
+	if s.LabelUnit != "" {
+		trial.Classes = 2
+	}
+	m, err := model.New(s.sized(trial), 0)
 	if err == nil {
 		_, err = model.NewTrainer(m, s.options())
 	}
@@ -120,10 +129,18 @@ func (s Settings) Digest() string {
 func (s Settings) warm(parent *bundle.Bundle) (Settings, error) {
 	passes, m, c := 5, parent.Model, parent.STFT
 	s.Passes, s.LearningRate = cmp.Or(s.Passes, &passes), cmp.Or(s.LearningRate, 0.001)
+	s = s.withPreset()
+	var tags []string
+	for _, c := range parent.Conditions {
+		tags = append(tags, c.Tag)
+	}
 	for flag, conflict := range map[string]bool{
 		"factors": differs(s.Factors, m.Factors), "hidden": differs(s.Hidden, m.Hidden), "sigma": differs(s.Sigma, m.Sigma),
 		"window": differs(s.Window, c.Window), "hop": differs(s.Hop, c.Hop), "fft": differs(s.FFT, c.FFT),
 		"bins": differs(s.Bins, c.Bins), "columns": differs(s.Columns, c.Columns), "scale": differs(s.Scale, c.Scale),
+		"hidden-units": differs(s.HiddenUnits, cmp.Or(m.HiddenUnits, model.Binary)), "levels": differs(s.Levels, m.Levels),
+		"label-unit": s.LabelUnit != "" && m.Classes == 0, "spatial": s.Spatial != "" && parent.Spatial == nil,
+		"condition": len(difference(s.Condition, tags)) > 0, "layers": s.Layers != nil && !slices.Equal(s.Layers, Run{Parent: parent}.layerSizes()),
 	} {
 		if conflict {
 			return s, fmt.Errorf("a warm start inherits --%s from model %s, which has another; leave it out, or add --cold", flag, parent.ID)
@@ -140,6 +157,14 @@ func (s Settings) warm(parent *bundle.Bundle) (Settings, error) {
 }
 
 func differs[T comparable](given, inherited T) bool { return cmp.Or(given, inherited) != inherited }
+
+// withPreset fills in what the best preset sets and the user has not.
+func (s Settings) withPreset() Settings {
+	if s.Preset == "best" {
+		s.Spatial, s.LabelUnit = cmp.Or(s.Spatial, supervised), cmp.Or(s.LabelUnit, "hybrid")
+	}
+	return s
+}
 
 func (s Settings) paper() bool { return s.Preset == "paper" }
 
@@ -158,7 +183,7 @@ func (s Settings) sized(c model.Config) model.Config {
 	if s.paper() {
 		c.Sigma = cmp.Or(s.Sigma, 1)
 	}
-	return c
+	return s.shape(c)
 }
 
 func (s Settings) options() model.Options {
@@ -174,5 +199,5 @@ func (s Settings) options() model.Options {
 	if o.Optimiser == model.Bounded {
 		o.MaxStep = paper.MaxStep
 	}
-	return o
+	return s.steer(o)
 }

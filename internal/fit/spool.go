@@ -21,7 +21,10 @@ type Entry struct {
 	ID, Stream, Subject string
 	Onset, SourceRate   float64
 	Time                time.Time // Zero if unknown.
+	Label               string    // Empty if unknown. The spool does not set it.
 
+	tags         map[string]string
+	event        string
 	form         *Form
 	bad          []int32
 	offset, size int64
@@ -45,6 +48,7 @@ type Spool struct {
 	free   map[int64][]int64 // Offsets, by size in slots.
 	buffer []byte
 	forms  Forms
+	tags   map[string]string
 	sample sample
 
 	repeats int
@@ -92,6 +96,10 @@ func (s *Spool) Add(e *schema.Epoch) error {
 	if !s.sample.add(entry, s.release) {
 		return nil
 	}
+	if !maps.Equal(o.Tags, s.tags) { // Neighbours mostly share theirs.
+		s.tags = o.Tags
+	}
+	entry.tags, entry.event = s.tags, o.Event
 	if o.Time != nil {
 		entry.Time = o.Time.AsTime()
 	}

@@ -2,9 +2,11 @@ package fit
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/eegstream/eegstream/internal/bundle"
+	"github.com/eegstream/eegstream/internal/kernel"
 	"github.com/eegstream/eegstream/stft"
 )
 
@@ -15,6 +17,7 @@ type Tensors struct {
 	entries []*Entry
 	input   bundle.Input
 	cache   []cached
+	model   *bundle.Bundle // Whose classes and conditions apply, if any.
 
 	mu   sync.Mutex
 	idle []*workspace
@@ -42,6 +45,34 @@ func NewTensors(spool *Spool, entries []*Entry, input bundle.Input, cacheBytes i
 
 // Len implements model.Data.
 func (t *Tensors) Len() int { return len(t.entries) }
+
+// Label implements model.Annotated.
+func (t *Tensors) Label(i int) int {
+	if t.model == nil {
+		return -1
+	}
+	return slices.Index(t.model.Classes, t.entries[i].Label)
+}
+
+// Conditions implements model.Annotated.
+func (t *Tensors) Conditions(i int) []int {
+	if t.model == nil {
+		return nil
+	}
+	return t.model.ConditionsOf(nil, t.entries[i].tags, t.entries[i].event)
+}
+
+// widen multiplies the scaling's deviations by factors. Nothing else may be using
+// the tensors.
+func (t *Tensors) widen(factors []float32) (err error) {
+	kernel.Product(factors, factors, t.input.Scaling.Deviation())
+	t.input.Scaling, err = stft.NewScaling(t.input.Scaling.Mean(), factors)
+	t.idle = nil
+	for i := range t.cache {
+		t.cache[i].tensor = nil
+	}
+	return err
+}
 
 // Tensor implements model.Data.
 func (t *Tensors) Tensor(i int, buf []float32) ([]float32, error) {

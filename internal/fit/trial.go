@@ -16,22 +16,29 @@ const maxTrialEpochs = 2000
 // Try scores a model on epochs that it can read, beside a rival, which may be nil.
 // A rival that reads other tensors cannot be compared, and is left out.
 func Try(ctx context.Context, spool *Spool, entries []*Entry, b, rival *bundle.Bundle, threads int) (*bundle.Trial, error) {
-	spread := make([]*Entry, min(len(entries), maxTrialEpochs))
-	for i := range spread {
-		spread[i] = entries[i*len(entries)/len(spread)]
-	}
-	data, err := NewTensors(spool, spread, b.Input, 0)
+	data, err := NewTensors(spool, spread(entries, maxTrialEpochs), b.Input, 0)
 	if err != nil {
 		return nil, err
 	}
-	trial := &bundle.Trial{Epochs: len(spread)}
+	data.model = b
+	trial := &bundle.Trial{Epochs: data.Len()}
 	if trial.Scores, err = model.Assess(ctx, b.Model, data, threads); err != nil {
 		return nil, err
 	}
-	if rival == nil || rival.STFT != b.STFT || !slices.Equal(rival.Channels, b.Channels) || epoch.Compare(rival.Recipe, b.Recipe) != nil {
+	if rival == nil || rival.STFT != b.STFT || !slices.Equal(rival.Channels, b.Channels) || !slices.Equal(rival.Spatial, b.Spatial) ||
+		epoch.Compare(rival.Recipe, b.Recipe) != nil {
 		return trial, nil //nolint:nilerr // Another recipe is no fault.
 	}
 	return trial, compare(ctx, trial, data, b, rival)
+}
+
+// spread returns at most n of the entries, evenly spaced.
+func spread(entries []*Entry, n int) []*Entry {
+	chosen := make([]*Entry, min(len(entries), n))
+	for i := range chosen {
+		chosen[i] = entries[i*len(entries)/len(chosen)]
+	}
+	return chosen
 }
 
 func compare(ctx context.Context, trial *bundle.Trial, data *Tensors, b, rival *bundle.Bundle) error {
@@ -39,12 +46,12 @@ func compare(ctx context.Context, trial *bundle.Trial, data *Tensors, b, rival *
 	if err != nil {
 		return err
 	}
-	ours, theirs := model.NewEvaluator(b.Model), model.NewEvaluator(rival.Model)
-	p, q := make([]float32, b.Model.Hidden), make([]float32, rival.Model.Hidden)
+	rivalData.model = rival
+	ours, theirs, paired := b.NewNetwork(), rival.NewNetwork(), b.Width() == rival.Width()
 	buf, rivalBuf := make([]float32, b.Model.InputLen()), make([]float32, b.Model.InputLen())
 	sameScale := slices.Equal(b.Scaling.Deviation(), rival.Scaling.Deviation())
 	rescaled := newRescaler(b, rival)
-	moved, n := make([]float64, len(p)), float64(data.Len())
+	moved, n := make([]float64, b.Width()), float64(data.Len())
 	for i := 0; i < data.Len() && ctx.Err() == nil; i++ {
 		v, err := data.Tensor(i, buf)
 		if err != nil {
@@ -54,18 +61,19 @@ func compare(ctx context.Context, trial *bundle.Trial, data *Tensors, b, rival *
 		if err != nil {
 			return err
 		}
-		ourError := ours.Score(p, v).ReconstructionError
+		p, score := ours.Infer(v, data.Conditions(i))
+		q, rivalScore := theirs.Infer(w, rivalData.Conditions(i))
 		if !sameScale {
-			ourError = rescaled.reconstructionError(ours, p, v)
+			score.ReconstructionError = rescaled.reconstructionError(ours.Evaluators[0], ours.Posteriors[0], v)
 		}
-		trial.Error += ourError / n
-		trial.RivalError += theirs.Score(q, w).ReconstructionError / n
-		for k := 0; k < len(p) && len(p) == len(q); k++ {
+		trial.Error += score.ReconstructionError / n
+		trial.RivalError += rivalScore.ReconstructionError / n
+		for k := 0; k < len(p) && paired; k++ {
 			moved[k] += float64((p[k]-q[k])*(p[k]-q[k])) / n
 		}
 	}
 	trial.Rival, trial.Movement = rival.ID, 1 // As far as a posterior can move, if units do not pair up.
-	if len(p) == len(q) {
+	if paired {
 		var sum float64
 		for _, square := range moved {
 			trial.UnitMovement, sum = append(trial.UnitMovement, float32(math.Sqrt(square))), sum+square

@@ -11,9 +11,9 @@ import (
 	"github.com/eegstream/eegstream/schema"
 )
 
-const csvColumns = "id,stream,segment,subject,start_sample,onset,duration,time,event,tags,model,quality,reconstruction_error,free_energy"
+const csvColumns = "id,stream,segment,subject,start_sample,onset,duration,time,event,tags,model,quality,reconstruction_error,free_energy,class_probabilities"
 
-// A csvEncoder writes tags as a JSON object, quality flags joined by
+// A csvEncoder writes tags and classes as JSON objects, quality flags joined by
 // semicolons, and posteriors as the columns h0, h1, … or to an array.
 type csvEncoder struct {
 	out     *bufio.Writer
@@ -65,6 +65,14 @@ func (e *csvEncoder) write(f *schema.Feature) error {
 		b = AppendCell(append(b, ','), text)
 	}
 	b = appendFloats(b, f.ReconstructionError, f.FreeEnergy)
+	var classes []byte
+	if len(f.Classes) > 0 {
+		var err error
+		if classes, err = json.Marshal(f.ClassMap()); err != nil {
+			return err
+		}
+	}
+	b = AppendCell(append(b, ','), string(classes))
 	if e.array == nil {
 		b = appendFloats(b, f.Posteriors...)
 	} else if err := e.array.Write(f.Posteriors); err != nil {

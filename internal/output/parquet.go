@@ -12,21 +12,22 @@ import (
 const rowsPerGroup = 8192
 
 type parquetRow struct {
-	ID                  string            `parquet:"id"`
-	Stream              string            `parquet:"stream,dict"`
-	Segment             string            `parquet:"segment,dict"`
-	Subject             string            `parquet:"subject,dict"`
-	StartSample         int64             `parquet:"start_sample"`
-	Onset               float64           `parquet:"onset"`
-	Duration            float64           `parquet:"duration"`
-	Time                *int64            `parquet:"time,optional,timestamp(microsecond)"`
-	Event               string            `parquet:"event,optional,dict"`
-	Tags                map[string]string `parquet:"tags"`
-	Model               string            `parquet:"model,dict"`
-	Quality             []string          `parquet:"quality,list"`
-	ReconstructionError float32           `parquet:"reconstruction_error"`
-	FreeEnergy          float32           `parquet:"free_energy"`
-	Posteriors          []float32         `parquet:"posteriors,list"`
+	ID                  string             `parquet:"id"`
+	Stream              string             `parquet:"stream,dict"`
+	Segment             string             `parquet:"segment,dict"`
+	Subject             string             `parquet:"subject,dict"`
+	StartSample         int64              `parquet:"start_sample"`
+	Onset               float64            `parquet:"onset"`
+	Duration            float64            `parquet:"duration"`
+	Time                *int64             `parquet:"time,optional,timestamp(microsecond)"`
+	Event               string             `parquet:"event,optional,dict"`
+	Tags                map[string]string  `parquet:"tags"`
+	Model               string             `parquet:"model,dict"`
+	Quality             []string           `parquet:"quality,list"`
+	ReconstructionError float32            `parquet:"reconstruction_error"`
+	FreeEnergy          float32            `parquet:"free_energy"`
+	ClassProbabilities  map[string]float32 `parquet:"class_probabilities"`
+	Posteriors          []float32          `parquet:"posteriors,list"`
 }
 
 type parquetEncoder struct {
@@ -45,7 +46,7 @@ func (e *parquetEncoder) write(f *schema.Feature) error {
 		ID: f.Id, Stream: o.GetStream(), Segment: o.GetSegment(), Subject: o.GetSubject(),
 		StartSample: o.GetStartSample(), Onset: o.GetOnset(), Duration: o.GetDuration(),
 		Event: o.GetEvent(), Tags: o.GetTags(), Model: f.Model, Quality: f.Quality,
-		ReconstructionError: f.ReconstructionError, FreeEnergy: f.FreeEnergy, Posteriors: f.Posteriors,
+		ReconstructionError: f.ReconstructionError, FreeEnergy: f.FreeEnergy, ClassProbabilities: f.ClassMap(), Posteriors: f.Posteriors,
 	}
 	if o.GetTime() != nil {
 		e.row[0].Time = new(o.Time.AsTime().UnixMicro())

@@ -106,6 +106,7 @@ func readParquet(file *os.File, visit func(*schema.Feature) error) (err error) {
 					Onset: r.Onset, Duration: r.Duration, Event: r.Event, Tags: r.Tags,
 				},
 			}
+			f.SetClasses(r.ClassProbabilities)
 			if r.Time != nil {
 				f.Origin.Time = timestamppb.New(time.UnixMicro(*r.Time))
 			}
@@ -222,7 +223,12 @@ func parseRow(cells []string) (*schema.Feature, error) {
 	if cells[11] != "" {
 		f.Quality = strings.Split(cellText(cells[11]), ";")
 	}
-	for _, cell := range cells[14:] {
+	if cells[14] != "" {
+		var classes map[string]float32
+		note(json.Unmarshal([]byte(cells[14]), &classes))
+		f.SetClasses(classes)
+	}
+	for _, cell := range cells[15:] {
 		f.Posteriors = append(f.Posteriors, float32(number(cell, 32)))
 	}
 	return f, failure

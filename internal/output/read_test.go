@@ -21,6 +21,7 @@ func TestReadGivesBackWhatWasWritten(t *testing.T) {
 	for i := range 150 {
 		f := &schema.Feature{Id: fmt.Sprint(i), Model: "m", Posteriors: []float32{float32(i) / 7, 1e-30}, FreeEnergy: -3, Origin: &schema.Origin{Stream: "=a,\"b", Duration: 1}}
 		if i%2 == 0 {
+			f.Classes, f.ClassProbabilities = []string{"=a", "b"}, []float32{0.3, 0.7}
 			f.Quality = []string{schema.Flat, schema.Clipped}
 			f.Origin = &schema.Origin{
 				Stream: "'s", Segment: "2", Subject: "-1", StartSample: 9, Onset: 0.1, Duration: 1, Event: "go",

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -86,9 +85,6 @@ func ofOneModel(features []*schema.Feature, prefix string) ([]*schema.Feature, e
 	return slices.CompactFunc(features, func(a, b *schema.Feature) bool { return a.Id == b.Id }), nil
 }
 
-// streamHash ends the ID of a stream that was read from a file.
-var streamHash = regexp.MustCompile(`-[0-9a-f]{12}$`)
-
 // A Labeller labels features from a table. It is not safe for concurrent use.
 type Labeller struct {
 	table      *labels.Table
@@ -100,10 +96,7 @@ func NewLabeller(table *labels.Table) *Labeller { return &Labeller{table, make(m
 
 // Label returns the label of a feature's stream, recording or subject.
 func (l *Labeller) Label(f *schema.Feature) (string, bool) {
-	row, ok := l.table.Match(f.Origin.Stream, "") // A device's name may end like a hash.
-	if !ok {
-		row, _ = l.table.Match(streamHash.ReplaceAllString(f.Origin.Stream, ""), f.Origin.Subject)
-	}
+	row := l.table.MatchStream(f.Origin.Stream, f.Origin.Subject)
 	if row.Label == "" {
 		l.unlabelled[f.Origin.Stream] = true
 	}

@@ -82,7 +82,7 @@ func shape(values []float64) []float64 {
 
 // Factors draws a model's strongest factors as a PNG.
 func Factors(b *bundle.Bundle) []byte {
-	return strongestFactors(b, figure.NewScalp(b.Channels)).Figure.PNG()
+	return strongestFactors(b, figure.NewScalp(b.TensorChannels())).Figure.PNG()
 }
 
 func strongestFactors(b *bundle.Bundle, scalp *figure.Scalp) Section {

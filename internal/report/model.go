@@ -22,7 +22,7 @@ func Model(card catalogue.Card, b *bundle.Bundle, example *Example) (Page, error
 // ModelSections shows how a model was trained and what it learned. They hold no
 // one's EEG.
 func ModelSections(b *bundle.Bundle) []Section {
-	scalp := figure.NewScalp(b.Channels)
+	scalp := figure.NewScalp(b.TensorChannels())
 	return []Section{learningCurves(b.Training), histogram(b.Training), strongestFactors(b, scalp), scalpFields(b, scalp), spectralFields(b)}
 }
 

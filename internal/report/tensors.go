@@ -133,7 +133,7 @@ func Spectrograms(in bundle.Input, origin *schema.Origin, tensor []float32, scal
 	sheet := figure.NewSheet(top + float64(rows)*(height+16) + 14)
 	sheet.Label(figure.Width/2, 10, 9.5, describe(origin))
 	for i, c := range channels {
-		p := figure.NewPlot(figure.Shorten(in.Channels[c], 12), "", "")
+		p := figure.NewPlot(figure.Shorten(in.TensorChannels()[c], 12), "", "")
 		p.Title.Padding, p.Title.TextStyle.Font.Size = 0, 7.5
 		p.X.Tick.Marker, p.Y.Tick.Marker = figure.Ticks{Bare: i+across < len(channels)}, figure.Ticks{Bare: i%across > 0}
 		if across > 5 {
@@ -193,9 +193,9 @@ func reconstruction(b *bundle.Bundle, example *Example) (Section, error) {
 	for i := range residual {
 		residual[i] = input[i] - estimate[i]
 	}
-	channels, err := Pick(b.Channels, []string{"Fz", "Cz", "Oz"})
+	channels, err := Pick(b.TensorChannels(), []string{"Fz", "Cz", "Oz"})
 	if err != nil {
-		channels = spread(len(b.Channels), 3)
+		channels = spread(len(b.TensorChannels()), 3)
 	}
 	const top, pitch, height = 18, 98, 86
 	a := axesOf(b.Input)
@@ -218,7 +218,7 @@ func reconstruction(b *bundle.Bundle, example *Example) (Section, error) {
 			box := figure.Box{X: 66 + 144*float64(column), Y: top + pitch*float64(row), W: 134, H: height}
 			s.Figure.Raster(p, box, a.grid(a.channel(tensor, c)), scale)
 		}
-		s.Figure.Label(17, top+pitch*float64(row)+height/2, 8.5, figure.Shorten(b.Channels[c], 6))
+		s.Figure.Label(17, top+pitch*float64(row)+height/2, 8.5, figure.Shorten(b.TensorChannels()[c], 6))
 	}
 	s.Figure.ColourBar(figure.Box{X: 500, Y: top, W: 5, H: bottom - top}, scale, scaledLabel)
 	s.Notes = []string{"This figure shows one person's EEG: share the page only where the recording may go."}

@@ -10,6 +10,7 @@ import (
 	"github.com/eegstream/eegstream/internal/bus"
 	"github.com/eegstream/eegstream/internal/epoch"
 	"github.com/eegstream/eegstream/internal/fit"
+	"github.com/eegstream/eegstream/internal/labels"
 	"github.com/eegstream/eegstream/internal/offline"
 	"github.com/eegstream/eegstream/internal/source"
 	"github.com/eegstream/eegstream/schema"
@@ -50,6 +51,30 @@ func (j *Job) readTopic(ctx context.Context, spool *fit.Spool, ranges []bus.Rang
 		j.Log.Warn("passed over records that are not epochs", "topic", j.bus.Name(bus.Epochs), "records", junk)
 	}
 	return err
+}
+
+// usesLabels reports whether the model learns from labels, or must be kept from them.
+func (j *Job) usesLabels() bool {
+	return j.Files.Labels != "" && (j.Fit.Supervised() || j.Fit.Condition != nil || j.parent != nil && j.parent.Classes != nil)
+}
+
+// label gives entries their labels from the table. No topic carries them.
+func (j *Job) label(entries []*fit.Entry) error {
+	if !j.usesLabels() {
+		return nil
+	}
+	table, err := labels.Read(j.Files.Labels, j.Files.LabelColumn)
+	if err != nil {
+		return err
+	}
+	labelled := 0
+	for _, e := range entries {
+		if e.Label = table.MatchStream(e.Stream, e.Subject).Label; e.Label != "" {
+			labelled++
+		}
+	}
+	j.Log.Info("labels", "labelled_epochs", labelled, "unlabelled_epochs", len(entries)-labelled, "unmatched_rows", len(table.Unmatched()))
+	return nil
 }
 
 // sameEnds reports whether ranges hold nothing that the recorded ones did not.

@@ -119,7 +119,7 @@ func (j Job) Run(ctx context.Context) (result Result, err error) {
 			now := time.Now()
 			checkpoint.Ranges, err = j.bus.Snapshot(ctx, bus.Epochs, j.Since.At(now), j.Until.At(now))
 		}
-		if err == nil && j.upToDate(func(d bundle.Data) bool { return sameEnds(d.Offsets, checkpoint.Ranges) }) {
+		if err == nil && !j.usesLabels() && j.upToDate(func(d bundle.Data) bool { return sameEnds(d.Offsets, checkpoint.Ranges) }) {
 			return j.nothingNew(), nil
 		} else if err == nil {
 			err = j.readTopic(ctx, spool, checkpoint.Ranges)
@@ -177,6 +177,9 @@ func (j *Job) train(ctx context.Context, spool *fit.Spool, checkpoint *checkpoin
 	run := fit.Run{Settings: j.Fit, Spool: spool, Entries: spool.Entries(), Parent: j.parent, Log: j.Log, Progress: j.Progress}
 	if len(run.Entries) == 0 && len(j.Paths) == 0 {
 		return Result{Outcome: NoNewData, Reason: fmt.Sprintf("%s has no usable epochs in that range; is ingest running?", j.bus.Name(bus.Epochs))}, nil
+	}
+	if err := j.label(run.Entries); err != nil {
+		return Result{}, err
 	}
 	held, by, err := j.choose(&run)
 	if err != nil {

@@ -17,7 +17,7 @@ func (o options) tvrbm(ctx context.Context, train eval.Subset) (eval.Transform, 
 	if err != nil {
 		return eval.Transform{}, err
 	}
-	return perEpoch(b.Model.Hidden, func() (filler, error) {
+	return perEpoch(b.Width(), func() (filler, error) {
 		encoder, err := b.NewEncoder()
 		var f schema.Feature
 		return func(row []float32, e *schema.Epoch) error {
