@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 
 	"github.com/eegstream/eegstream/internal/cli"
+	"github.com/eegstream/eegstream/internal/epoch"
 	"github.com/eegstream/eegstream/internal/eval"
 	"github.com/eegstream/eegstream/internal/eval/features"
 	"github.com/eegstream/eegstream/internal/fit"
@@ -21,6 +22,7 @@ import (
 type evaluateCommand struct {
 	Features []string      `help:"Features to compare: tvrbm, untrained, pixel, rbm, tucker, parafac, pca, bandpower, tangent, or all." default:"tvrbm,untrained,pixel,bandpower,tangent" placeholder:"NAME"`
 	Settings eval.Settings `embed:""`
+	Bands    []eval.Band   `help:"Evaluate again on each of these bands alone, such as 0-13,13-50,50-." placeholder:"LOW-HIGH"`
 	JSON     bool          `help:"Print JSON instead of tables."`
 	Report   string        `help:"Also write an HTML page with the tables, ROC curves, scores per subject and a view of the features." placeholder:"FILE"`
 
@@ -32,9 +34,28 @@ func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli
 	if err := report.CheckPath(c.Report); err != nil {
 		return err
 	}
+	if c.Bands != nil && c.Recordings.Epochs.Bandpass != nil {
+		return errors.New("--bands and --bandpass both set the filter; give one")
+	}
+	for _, band := range c.Bands { // Before the long work.
+		if _, err := c.within(band).Recordings.Epochs.Recipe(epoch.DefaultRecipe()); err != nil {
+			return fmt.Errorf("--bands: %w", err)
+		}
+	}
 	result, err := c.evaluate(ctx, log, streams)
 	if err != nil {
 		return err
+	}
+	if c.Fit.Supervised() && c.Settings.Permutations > 0 {
+		result.Warnings = append(result.Warnings, "the TvRBM learnt from the true labels and was not refitted on the shuffled ones, so its p is only a rough guide")
+	}
+	for _, band := range c.Bands {
+		narrow, err := c.within(band).evaluate(ctx, cli.Quiet(log), streams)
+		if err != nil {
+			return fmt.Errorf("%v: %w", band, err)
+		}
+		band.Results = narrow.Results
+		result.Bands = append(result.Bands, band)
 	}
 	if c.JSON {
 		encoder := json.NewEncoder(streams.Out)
@@ -47,6 +68,13 @@ func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli
 		err = evaluation.Page(result).Save(c.Report)
 	}
 	return err
+}
+
+// within returns the command for one band of the signal.
+func (c *evaluateCommand) within(band eval.Band) *evaluateCommand {
+	narrow := *c
+	narrow.Recordings.Epochs.Bandpass, narrow.Settings.Permutations = []float64{band.Low, band.High}, 0
+	return &narrow
 }
 
 func (c *evaluateCommand) evaluate(ctx context.Context, log *slog.Logger, streams cli.Streams) (result *eval.Report, err error) {

@@ -40,6 +40,7 @@ type Report struct {
 	// Baseline names the features that each Difference is from.
 	Baseline string   `json:"baseline,omitempty"`
 	Results  []Result `json:"results"`
+	Bands    []Band   `json:"bands,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
 	Epochs []Epoch `json:"-"`

@@ -55,7 +55,7 @@ func (r *Report) Text() string {
 	for line := range bytes.Lines(text.Bytes()) {
 		trimmed = append(append(trimmed, bytes.TrimRight(line, " \n")...), '\n')
 	}
-	return string(trimmed)
+	return string(trimmed) + r.bandText()
 }
 
 func (m Metrics) cells() string {

@@ -1,0 +1,53 @@
+package eval
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// A Band is an evaluation of signals that were first filtered to some
+// frequencies. An edge of 0 is open.
+type Band struct {
+	Low     float64  `json:"low"`
+	High    float64  `json:"high"`
+	Results []Result `json:"results"`
+}
+
+// UnmarshalText reads edges such as 8-13, 0-50 or 50-.
+func (b *Band) UnmarshalText(text []byte) error {
+	low, high, found := strings.Cut(string(text), "-")
+	var lowErr, highErr error
+	b.Low, lowErr = strconv.ParseFloat("0"+low, 64)
+	b.High, highErr = strconv.ParseFloat("0"+high, 64)
+	if !found || lowErr != nil || highErr != nil || b.Low+b.High == 0 || b.High != 0 && b.Low >= b.High {
+		return fmt.Errorf("%q is not a band such as 8-13, 0-50 or 50-", text)
+	}
+	return nil
+}
+
+func (b Band) String() string {
+	if b.High == 0 {
+		return fmt.Sprintf("over %g Hz", b.Low)
+	}
+	return fmt.Sprintf("%g to %g Hz", b.Low, b.High)
+}
+
+// bandText returns the ablation as a table, or "" if there is none.
+func (r *Report) bandText() string {
+	if len(r.Bands) == 0 {
+		return ""
+	}
+	var text bytes.Buffer
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "\nPer epoch, on the same folds, from one band of the signal\nband\tfeatures\tclassifier\terror %\tbalanced accuracy %\tAUC")
+	for _, band := range r.Bands {
+		for _, result := range band.Results {
+			fmt.Fprintf(w, "%v\t%s\t%s\t%s\n", band, result.Features, result.Classifier, result.cells())
+		}
+	}
+	_ = w.Flush() // A buffer takes every write.
+	return text.String()
+}
