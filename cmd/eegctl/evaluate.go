@@ -38,19 +38,22 @@ func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli
 		return errors.New("--bands and --bandpass both set the filter; give one")
 	}
 	for _, band := range c.Bands { // Before the long work.
-		if _, err := c.within(band).Recordings.Epochs.Recipe(epoch.DefaultRecipe()); err != nil {
+		narrow := c.Recordings.Epochs
+		narrow.Bandpass = []float64{band.Low, band.High}
+		if _, err := narrow.Recipe(epoch.DefaultRecipe()); err != nil {
 			return fmt.Errorf("--bands: %w", err)
 		}
 	}
-	result, err := c.evaluate(ctx, log, streams)
+	result, err := c.evaluate(ctx, eval.Band{}, log, streams)
 	if err != nil {
 		return err
 	}
 	if c.Fit.Supervised() && c.Settings.Permutations > 0 {
 		result.Warnings = append(result.Warnings, "the TvRBM learnt from the true labels and was not refitted on the shuffled ones, so its p is only a rough guide")
 	}
+	c.Settings.Permutations = 0
 	for _, band := range c.Bands {
-		narrow, err := c.within(band).evaluate(ctx, cli.Quiet(log), streams)
+		narrow, err := c.evaluate(ctx, band, cli.Quiet(log), streams)
 		if err != nil {
 			return fmt.Errorf("%v: %w", band, err)
 		}
@@ -70,14 +73,7 @@ func (c *evaluateCommand) Run(ctx context.Context, log *slog.Logger, streams cli
 	return err
 }
 
-// within returns the command for one band of the signal.
-func (c *evaluateCommand) within(band eval.Band) *evaluateCommand {
-	narrow := *c
-	narrow.Recordings.Epochs.Bandpass, narrow.Settings.Permutations = []float64{band.Low, band.High}, 0
-	return &narrow
-}
-
-func (c *evaluateCommand) evaluate(ctx context.Context, log *slog.Logger, streams cli.Streams) (result *eval.Report, err error) {
+func (c *evaluateCommand) evaluate(ctx context.Context, band eval.Band, log *slog.Logger, streams cli.Streams) (result *eval.Report, err error) {
 	if c.Recordings.Files.Labels == "" {
 		return nil, errors.New("--labels is needed: a table of each recording's or subject's label")
 	}
@@ -91,7 +87,7 @@ func (c *evaluateCommand) evaluate(ctx context.Context, log *slog.Logger, stream
 	debug.SetMemoryLimit(int64(c.Fit.MaxMemory) / 10 * 9)
 	c.Settings.Seed, c.Settings.Progress = c.Fit.Seed, cli.Progress(streams.Err, log, "evaluating")
 	err = c.Recordings.use(ctx, log, nil, func(set *source.Set, recipe *schema.Recipe) error {
-		data, err := eval.Load(ctx, set, recipe, c.Fit, log)
+		data, err := band.Load(ctx, set, recipe, c.Fit, log)
 		if err != nil {
 			return err
 		}

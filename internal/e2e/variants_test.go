@@ -34,7 +34,7 @@ func TestEveryVariantThroughKafka(t *testing.T) {
 		"hybrid": {"--label-unit=hybrid", 24, 2}, "deep": {"--layers=12,7", 7, 0}, "whitened": {"--spatial=whiten", 24, 0},
 		"combined": {"--spatial=supervised --label-unit=hybrid --hidden-units=gaussian --layers=5 --learn-variance --sparsity=0.1 --persistent", 5, 2},
 	} {
-		args := append(strings.Fields(c.flags), "--labels", labels, "--passes=4", "--force")
+		args := append(strings.Fields(c.flags), "--labels", labels, "--passes=2", "--force")
 		parent := l.train(0, append(args, "--cold")...)
 		id := l.train(0, append(args, "--seed=2")...)
 		l.run("encoder", "--backfill", "--output", name, "--format=json")

@@ -6,9 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+
+	"github.com/eegstream/eegstream/schema"
 )
 
-// A Band is an evaluation of signals that were first filtered to some
+// A Band is an evaluation of signals that were first confined to some
 // frequencies. An edge of 0 is open.
 type Band struct {
 	Low     float64  `json:"low"`
@@ -33,6 +37,33 @@ func (b Band) String() string {
 		return fmt.Sprintf("over %g Hz", b.Low)
 	}
 	return fmt.Sprintf("%g to %g Hz", b.Low, b.High)
+}
+
+func (b Band) open() bool { return b.Low == 0 && b.High == 0 }
+
+// confine zeroes an epoch's Fourier coefficients outside the band. A filter only
+// weakens them, and features that take logarithms would read them all the same.
+func (b Band) confine(e *schema.Epoch) {
+	if b.open() {
+		return
+	}
+	n, channels := int(e.Recipe.Length), len(e.Channels)
+	fft, samples, signal := fourier.NewFFT(n), schema.UnpackSamples(nil, e.Samples), make([]float64, n)
+	for c := range channels {
+		for i := range signal {
+			signal[i] = float64(samples[i*channels+c])
+		}
+		coefficients := fft.Coefficients(nil, signal)
+		for k := range coefficients {
+			if hz := fft.Freq(k) * e.Recipe.Rate; hz < b.Low || b.High > 0 && hz > b.High {
+				coefficients[k] = 0
+			}
+		}
+		for i, v := range fft.Sequence(signal, coefficients) {
+			samples[i*channels+c] = float32(v / float64(n))
+		}
+	}
+	e.Samples = schema.PackSamples(e.Samples[:0], samples)
 }
 
 // bandText returns the ablation as a table, or "" if there is none.

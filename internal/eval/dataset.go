@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/fit"
 	"github.com/eegstream/eegstream/internal/offline"
@@ -42,12 +44,17 @@ type stored struct {
 // The settings choose the channels and the tensor, and which training epochs
 // features are fitted on. The set may be closed afterwards.
 func Load(ctx context.Context, set *source.Set, recipe *schema.Recipe, settings fit.Settings, log *slog.Logger) (*Dataset, error) {
+	return Band{}.Load(ctx, set, recipe, settings, log)
+}
+
+// Load is the package's Load, for signals that are confined to the band.
+func (b Band) Load(ctx context.Context, set *source.Set, recipe *schema.Recipe, settings fit.Settings, log *slog.Logger) (*Dataset, error) {
 	spool, err := fit.Settings{SpoolDir: settings.SpoolDir}.NewSpool()
 	if err != nil {
 		return nil, err
 	}
 	d := &Dataset{settings: settings, spool: spool}
-	if err = d.read(ctx, set, recipe, log); err == nil {
+	if err = d.read(ctx, set, b, recipe, log); err == nil {
 		err = d.chooseInput()
 	}
 	if err != nil {
@@ -66,9 +73,13 @@ func (d *Dataset) warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (d *Dataset) read(ctx context.Context, set *source.Set, recipe *schema.Recipe, log *slog.Logger) error {
+func (d *Dataset) read(ctx context.Context, set *source.Set, band Band, recipe *schema.Recipe, log *slog.Logger) error {
 	if err := d.checkLabels(set.Recordings); err != nil {
 		return err
+	}
+	if !band.open() {
+		recipe = proto.CloneOf(recipe)
+		recipe.Highpass, recipe.Lowpass = band.Low, band.High
 	}
 	byID, owners, seed, copied := make(map[string]*stored), make(map[uint64]*source.Recording), maphash.MakeSeed(), false
 	err := offline.Epochs(ctx, set, recipe, log, func(r *source.Recording, e *schema.Epoch) error {
@@ -95,6 +106,7 @@ func (d *Dataset) read(ctx context.Context, set *source.Set, recipe *schema.Reci
 		if silent {
 			e.BadChannels = nil
 		}
+		band.confine(e)
 		return d.spool.Add(e)
 	})
 	if err != nil {
