@@ -241,7 +241,7 @@ func (p python) lsl(t *testing.T) {
 		"sh", "-c", `"$0" link set lo up multicast on && "$0" route add 224.0.0.0/4 dev lo src 127.0.0.1 && exec env "$@"`, testenv.Program(t, "ip"),
 	}
 	if exec.CommandContext(t.Context(), isolated[0], append(isolated[1:], "true")...).Run() != nil {
-		testenv.Program(t, "an unshare that may make network namespaces") // Skips, or fails if strict.
+		testenv.Missing(t, "unshare may not make network namespaces here")
 	}
 	model := smallModel(t, simulated(t, "--streams=2", "--seconds=20", "--channels=8"), "--sigma=1")
 	run(t, append(isolated, p.command("clients/python/tests/lsl.py", binaries, model)...)...)

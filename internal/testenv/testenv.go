@@ -27,7 +27,7 @@ func Data(t testing.TB, elem ...string) string {
 	}
 	path := filepath.Join(dir, filepath.Join(elem...))
 	if _, err := os.Stat(path); err != nil {
-		missing(t, "real data is absent (set EEG_TEST_DATA): %v", err)
+		Missing(t, "real data is absent (set EEG_TEST_DATA): %v", err)
 	}
 	return path
 }
@@ -38,7 +38,7 @@ func Python(t testing.TB, script string, args ...string) []byte {
 	t.Helper()
 	python := os.Getenv("EEG_TEST_PYTHON")
 	if python == "" {
-		missing(t, "EEG_TEST_PYTHON names no Python to check against")
+		Missing(t, "EEG_TEST_PYTHON names no Python to check against")
 	}
 	cmd := exec.CommandContext(t.Context(), python, append([]string{script}, args...)...)
 	cmd.Stderr = t.Output()
@@ -54,12 +54,13 @@ func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil {
-		missing(t, "%s is not installed", name)
+		Missing(t, "%s is not installed", name)
 	}
 	return path
 }
 
-func missing(t testing.TB, format string, args ...any) {
+// Missing ends a test that lacks something it needs.
+func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
 	if os.Getenv("EEG_TEST_STRICT") != "" {
 		t.Fatalf(format, args...)
