@@ -2,6 +2,9 @@
 // messages on its topics, their JSON forms, and the rules that make them valid.
 package schema
 
+//go:generate buf generate .. --template ../buf.gen.yaml --output ..
+//go:generate buf build .. --path eegstream.proto --exclude-imports --exclude-source-info --as-file-descriptor-set -o ../clients/python/eegstream/schema.binpb
+
 import (
 	"bytes"
 	"crypto/sha256"

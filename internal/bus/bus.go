@@ -63,7 +63,8 @@ type Bus struct {
 	retrying  atomic.Int64  // Operations that have failed and not yet succeeded.
 }
 
-// Dial connects, and makes sure that the topics exist. Only they can be used.
+// Dial connects, and makes sure that the topics exist. Only they can be
+// written to; with none, any topic that exists can be read.
 func Dial(ctx context.Context, cfg Config, topics ...Topic) (*Bus, error) {
 	if len(cfg.Brokers) == 0 {
 		cfg.Brokers = []string{"127.0.0.1:9092"}

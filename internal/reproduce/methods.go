@@ -19,7 +19,7 @@ type ImageSettings struct {
 	Features    int      `help:"Length of the feature vectors: K for the RBM and TvRBM." default:"500"`
 	Factors     int      `help:"The TvRBM's factors, F." default:"100"`
 	Preset      string   `help:"The TvRBM's recipe: default (Adam, mean-field reconstruction, weight decay, a falling rate) or paper." enum:"default,paper" default:"default"`
-	Passes      int      `help:"The TvRBM's scans of the data (default: 8 for MNIST; 100 for faces, or with the paper's recipe)." placeholder:"N"`
+	Passes      int      `help:"The TvRBM's scans of the data (default: 20 for MNIST; 100 for faces, or with the paper's recipe)." placeholder:"N"`
 	WeightDecay *float64 `help:"The TvRBM's penalty on its squared factors (default: 0.003, or 0 with the paper's recipe)." placeholder:"X"`
 	Gain        float32  `help:"Multiplies the input of the TvRBM's hidden units when encoding (default: 0.5, or 1 with the paper's recipe)." placeholder:"X"`
 	RBMPasses   int      `help:"The RBM's scans of the data (default: 10 for MNIST, 100 for faces)." placeholder:"N" name:"rbm-passes"`

@@ -24,7 +24,7 @@ func (e MNIST) Run(ctx context.Context, dir string, log *slog.Logger, progress P
 	if err := e.check(); err != nil {
 		return nil, err
 	}
-	s := e.resolve(8, 10)
+	s := e.resolve(20, 10)
 	train, test, err := e.read(dir)
 	if err != nil {
 		return nil, err
