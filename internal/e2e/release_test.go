@@ -142,7 +142,7 @@ func TestReleaseRunsWithoutTheCheckout(t *testing.T) {
 	}
 	in(dir, testenv.Program(t, "git"), "clone", "--quiet", "--no-tags", "file://"+testenv.Root(), clone)
 	in(clone, "git", "tag", tag)
-	in(clone, "go", "install", "./cmd/...")
+	in(clone, "go", "install", "-buildvcs=auto", "./cmd/...") // The default, which GOFLAGS may have changed.
 
 	dist := strings.TrimSpace(in(clone, "scripts/release.sh", runtime.GOOS+"/"+runtime.GOARCH))
 	name := strings.Join([]string{"eegstream", tag, runtime.GOOS, runtime.GOARCH}, "-")
