@@ -16,8 +16,14 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules: [teh] # An author's name.
   exclusions:
     generated: strict
+    rules:
+      - linters: [revive] # avo is written to be dot-imported, so that a generator reads like assembly.
+        text: dot-imports
+        source: mmcloughlin/avo
 formatters:
   enable: [gofmt, goimports]
 issues:
