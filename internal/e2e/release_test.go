@@ -33,7 +33,7 @@ func TestVersionNamesTheKernel(t *testing.T) {
 // Every command has examples, and they name only subcommands and flags that exist.
 func TestHelpHasExamples(t *testing.T) {
 	t.Parallel()
-	example, subcommand := regexp.MustCompile(`(?m)^ +((?:eegctl|ingest|encoder|trainer)\b.*)`), regexp.MustCompile(`(?m)^  ([a-z ]+?)  `)
+	example, subcommand := regexp.MustCompile(`(?m)^ +((?:eegctl|ingest|encoder|trainer)\b.*)`), regexp.MustCompile(`(?m)^  ([a-z][a-z ]*?)  `)
 	var visit func(command ...string)
 	visit = func(command ...string) {
 		help := run(t, append(command, "--help")...)
