@@ -574,7 +574,9 @@ type Epoch struct {
 	// Quality flags; none for a clean epoch.
 	Quality []string `protobuf:"bytes,6,rep,name=quality,proto3" json:"quality,omitempty"`
 	// Indices of the channels that carry no signal: flat, or not finite.
-	BadChannels   []int32 `protobuf:"varint,7,rep,packed,name=bad_channels,json=badChannels,proto3" json:"bad_channels,omitempty"`
+	BadChannels []int32 `protobuf:"varint,7,rep,packed,name=bad_channels,json=badChannels,proto3" json:"bad_channels,omitempty"`
+	// It was sent as a pre-cut trial.
+	Trial         bool `protobuf:"varint,8,opt,name=trial,proto3" json:"trial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,6 +658,13 @@ func (x *Epoch) GetBadChannels() []int32 {
 		return x.BadChannels
 	}
 	return nil
+}
+
+func (x *Epoch) GetTrial() bool {
+	if x != nil {
+		return x.Trial
+	}
+	return false
 }
 
 // A Feature is a model's reading of one epoch, on the features topic.
@@ -1271,7 +1280,7 @@ const file_eegstream_proto_rawDesc = "" +
 	"sourceRate\x1a7\n" +
 	"\tTagsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
 	"\x05Epoch\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x06origin\x18\x02 \x01(\v2\x14.eegstream.v1.OriginR\x06origin\x12,\n" +
@@ -1279,7 +1288,8 @@ const file_eegstream_proto_rawDesc = "" +
 	"\bchannels\x18\x04 \x03(\tR\bchannels\x12\x18\n" +
 	"\asamples\x18\x05 \x01(\fR\asamples\x12\x18\n" +
 	"\aquality\x18\x06 \x03(\tR\aquality\x12!\n" +
-	"\fbad_channels\x18\a \x03(\x05R\vbadChannels\"\xb6\x02\n" +
+	"\fbad_channels\x18\a \x03(\x05R\vbadChannels\x12\x14\n" +
+	"\x05trial\x18\b \x01(\bR\x05trial\"\xb6\x02\n" +
 	"\aFeature\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x06origin\x18\x02 \x01(\v2\x14.eegstream.v1.OriginR\x06origin\x12\x14\n" +

@@ -130,6 +130,23 @@ func TestChannelsGoByName(t *testing.T) {
 	}
 }
 
+func TestTooManyFlatChannelsRefuseAWindowButNotATrial(t *testing.T) {
+	b := tiny()
+	e := noise(b.Input, 99)
+	asRecorded := must(encode(b, e))
+	e.BadChannels, e.Quality = []int32{0, 1, 2}, []string{schema.Flat}
+	if _, err := encode(b, e); err == nil || !strings.Contains(err.Error(), "flat Fz, C3") {
+		t.Errorf("a window gave %v", err)
+	}
+	e.Trial = true
+	if f := must(encode(b, e)); !slices.Equal(f.Quality, e.Quality) || !slices.Equal(f.Posteriors, asRecorded.Posteriors) {
+		t.Errorf("a trial gave %v", f)
+	}
+	if e.BadChannels = e.BadChannels[2:]; !slices.Contains(must(encode(b, e)).Quality, schema.Interpolated) {
+		t.Error("a trial's one flat electrode was not filled in")
+	}
+}
+
 func TestMismatchesAreNamed(t *testing.T) {
 	b := tiny()
 	for cause, c := range map[string]struct {

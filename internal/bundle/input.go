@@ -105,9 +105,13 @@ func (t *Tensoriser) Tensor(dst []float32, e *schema.Epoch) (interpolated bool, 
 }
 
 // Samples returns an epoch's samples on the input's channels, sample-major. They
-// are valid until the next call.
+// are valid until the next call. An experiment counts on a result for each trial,
+// so one with too many flat channels to fill in is read as it was recorded.
 func (t *Tensoriser) Samples(e *schema.Epoch) (samples []float32, interpolated bool, err error) {
-	m, err := t.mapOf(e)
+	m, err := t.mapOf(e, e.BadChannels)
+	if err != nil && e.Trial {
+		m, err = t.mapOf(e, nil)
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -115,17 +119,17 @@ func (t *Tensoriser) Samples(e *schema.Epoch) (samples []float32, interpolated b
 	return m.Apply(t.mapped, t.samples), m.Interpolates(), nil
 }
 
-// Check returns the error that Tensor would. It does not need the samples.
+// Check returns the error that Tensor would, were the epoch not a trial. It does
+// not need the samples.
 func (t *Tensoriser) Check(e *schema.Epoch) error {
-	_, err := t.mapOf(e)
+	_, err := t.mapOf(e, e.BadChannels)
 	return err
 }
 
-func (t *Tensoriser) mapOf(e *schema.Epoch) (*montage.Map, error) {
+func (t *Tensoriser) mapOf(e *schema.Epoch, bad []int32) (*montage.Map, error) {
 	if err := epoch.Compare(e.Recipe, t.input.Recipe); err != nil {
 		return nil, &Mismatch{OtherRecipe, fmt.Errorf("the epoch was not made by the model's recipe: it has %w", err)}
 	}
-	bad := e.BadChannels
 	if t.KeepBad {
 		bad = nil
 	}

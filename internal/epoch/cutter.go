@@ -80,6 +80,7 @@ func (c *cutter) cut(s *segment, pieces []piece, window span, event string) *sch
 		Samples:     schema.PackSamples(nil, samples.Data),
 		Quality:     c.inspector.flags(),
 		BadChannels: slices.Clone(c.inspector.bad),
+		Trial:       l.trial,
 	}
 }
 
