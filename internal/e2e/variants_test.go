@@ -32,6 +32,7 @@ func TestEveryVariantThroughKafka(t *testing.T) {
 		"gaussian": {"--hidden-units=gaussian", 24, 0}, "rate": {"--hidden-units=rate", 24, 0},
 		"generative": {"--label-unit=generative", 24, 2}, "discriminative": {"--label-unit=discriminative", 24, 2},
 		"hybrid": {"--label-unit=hybrid", 24, 2}, "deep": {"--layers=12,7", 7, 0}, "whitened": {"--spatial=whiten", 24, 0},
+		"best":     {"--preset=best", 24, 0},
 		"combined": {"--spatial=supervised --label-unit=hybrid --hidden-units=gaussian --layers=5 --learn-variance --sparsity=0.1 --persistent", 5, 2},
 	} {
 		args := append(strings.Fields(c.flags), "--labels", labels, "--passes=2", "--force")
@@ -50,7 +51,7 @@ func TestEveryVariantThroughKafka(t *testing.T) {
 		}
 		seen = append(seen, f.Posteriors)
 	}
-	refuse(t, l.args("trainer", "--cold", "--preset=best"), "--labels")
+	refuse(t, l.args("trainer", "--cold", "--spatial=supervised"), "--labels")
 }
 
 func TestLabelUnitLearnsTheLabels(t *testing.T) {

@@ -40,7 +40,7 @@ func (r Run) Input() (bundle.Input, error) {
 	if r.Parent != nil {
 		return r.Parent.Input, nil
 	}
-	return r.TensorSettings.Input(FormsOf(r.Entries))
+	return r.withPreset().Input(FormsOf(r.Entries))
 }
 
 // Fit trains a model.
@@ -101,7 +101,10 @@ func (r Run) start(ctx context.Context, input bundle.Input) (b *bundle.Bundle, d
 		return nil, nil, err
 	}
 	if data.model = b; r.Parent == nil {
-		if _, err = data.Standardise(ctx); err == nil && r.paper() {
+		if _, err = data.Standardise(ctx); err == nil && r.RollOff != 0 {
+			err = data.widen(rollOff(data.input, r.RollOff))
+		}
+		if err == nil && r.paper() {
 			err = b.Model.MatchMoments(data, r.Seed)
 		}
 	}

@@ -41,7 +41,7 @@ func (s TensorSettings) config() stft.Config {
 // Settings say how to train. Commands embed them as flags, and zero means the
 // preset's value.
 type Settings struct {
-	Preset        string          `help:"Starting point for the other settings: default; paper (σ = 1, the bounded step, moment matching, 100 passes); or best (--spatial supervised), which needs --labels." enum:"default,paper,best" default:"default"`
+	Preset        string          `help:"Starting point for the other settings: default; paper (σ = 1, the bounded step, moment matching, 100 passes); or best, the most accurate that we know (--spatial sphere --roll-off 12 --window 192 --hop 16 --fft 256)." enum:"default,paper,best" default:"default"`
 	Passes        *int            `help:"Scans of the data (default: 15, or 5 from a warm start)." placeholder:"N"`
 	Seed          uint64          `help:"Seed of the weights, the order of the data and every draw." default:"1"`
 	Factors       int             `help:"Factors, F (default: 100)." placeholder:"N"`
@@ -161,7 +161,8 @@ func differs[T comparable](given, inherited T) bool { return cmp.Or(given, inher
 // withPreset fills in what the best preset sets and the user has not.
 func (s Settings) withPreset() Settings {
 	if s.Preset == "best" {
-		s.Spatial = cmp.Or(s.Spatial, supervised)
+		s.Spatial, s.RollOff = cmp.Or(s.Spatial, sphere), cmp.Or(s.RollOff, 12)
+		s.Window, s.Hop, s.FFT = cmp.Or(s.Window, 192), cmp.Or(s.Hop, 16), cmp.Or(s.FFT, 256)
 	}
 	return s
 }

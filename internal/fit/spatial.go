@@ -14,6 +14,7 @@ import (
 
 // Values of Variants.Spatial.
 const (
+	sphere     = "sphere"
 	whiten     = "whiten"
 	supervised = "supervised"
 )
@@ -27,8 +28,10 @@ const (
 // column for each mixture. Power per channel says nothing of how channels vary
 // together; power per mixture does.
 //
-// Both kinds whiten the channels' first differences, in which slow drifts and
-// blinks count for little, about the log-Euclidean mean of the epochs' covariances.
+// Every kind whitens the log-Euclidean mean of the epochs' covariances by its
+// symmetric root, so each mixture stays close to its own channel. Sphering takes
+// the covariances of the signal; the others take those of its first differences, in
+// which slow drifts and blinks count for little.
 // The supervised kind then turns to the directions in which the classes' mean
 // log-covariances differ most: common spatial patterns, in the tangent space.
 func (r Run) spatialFilter(ctx context.Context, input bundle.Input) ([]float32, error) {
@@ -94,15 +97,15 @@ func (r Run) contrasts(ctx context.Context, input bundle.Input, whitener *mat.De
 	return vectors, err
 }
 
-// eachLogCovariance visits the matrix logarithm of the covariance of each epoch's
-// first differences, after a whitener unless that is nil.
+// eachLogCovariance visits the matrix logarithm of each epoch's covariance, after a
+// whitener unless that is nil.
 func (r Run) eachLogCovariance(ctx context.Context, input bundle.Input, entries []*Entry, whitener *mat.Dense, visit func(*Entry, *mat.Dense)) error {
 	t, err := input.NewTensoriser()
 	if err != nil {
 		return err
 	}
-	n, steps := len(input.Channels), int(input.Recipe.Length)-1
-	differences, products := kernel.Dense(make([]float32, steps*n), steps, n), kernel.Dense(make([]float32, n*n), n, n)
+	n := len(input.Channels)
+	products := kernel.Dense(make([]float32, n*n), n, n)
 	covariance, half := mat.NewDense(n, n, nil), new(mat.Dense)
 	var buffer []byte
 	for _, entry := range entries {
@@ -114,10 +117,14 @@ func (r Run) eachLogCovariance(ctx context.Context, input bundle.Input, entries 
 		if err = errors.Join(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		copy(differences.Data, samples[n:])
-		kernel.Axpy(differences.Data, -1, samples)
-		kernel.TMul(products, differences, differences)
-		covariance.Apply(func(i, j int, _ float64) float64 { return float64(products.Data[i*n+j]) / float64(steps) }, covariance)
+		signal := kernel.Dense(samples, len(samples)/n, n)
+		if r.Spatial == sphere {
+			centre(signal)
+		} else {
+			signal = differentiate(signal)
+		}
+		kernel.TMul(products, signal, signal)
+		covariance.Apply(func(i, j int, _ float64) float64 { return float64(products.Data[i*n+j]) / float64(signal.Rows) }, covariance)
 		ridge := shrinkage*covariance.Trace()/float64(n) + 1e-12
 		for i := range n {
 			covariance.Set(i, i, covariance.At(i, i)+ridge)
@@ -133,6 +140,26 @@ func (r Run) eachLogCovariance(ctx context.Context, input bundle.Input, entries 
 		visit(entry, log)
 	}
 	return nil
+}
+
+// centre subtracts each column's mean.
+func centre(signal kernel.Matrix) {
+	mean := make([]float32, signal.Cols)
+	for i := range signal.Rows {
+		kernel.Axpy(mean, 1/float32(signal.Rows), signal.Row(i))
+	}
+	for i := range signal.Rows {
+		kernel.Axpy(signal.Row(i), -1, mean)
+	}
+}
+
+// differentiate overwrites a signal with its first differences, which are a row fewer.
+func differentiate(signal kernel.Matrix) kernel.Matrix {
+	steps := signal.Rows - 1
+	for i := range steps {
+		kernel.Axpy(signal.Row(i), -1, signal.Row(i+1))
+	}
+	return kernel.Dense(signal.Data[:steps*signal.Cols], steps, signal.Cols)
 }
 
 // spectral returns V f(Λ) Vᵀ and V, for a symmetric a = V Λ Vᵀ.

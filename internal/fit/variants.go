@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,21 +27,21 @@ type Variants struct {
 	Generative    float64     `help:"Weight of the generative term in hybrid training (default: 0.1)." placeholder:"X"`
 	Condition     []string    `help:"Let the hidden biases depend on these tags, or on 'event'." placeholder:"TAG"`
 	Layers        []int       `help:"Stack RBMs of these sizes on the posteriors: a deep belief network." placeholder:"N"`
-	Spatial       string      `help:"Mix the channels before the STFT: whiten, or supervised, which uses --labels." placeholder:"FILTER"`
+	Spatial       string      `help:"Mix the channels before the STFT: sphere, whiten, or supervised, which uses --labels." placeholder:"FILTER"`
+	RollOff       float64     `help:"Weight the bins above this frequency by its ratio to theirs, so that slow rhythms count most." placeholder:"HZ"`
 }
 
 // Supervised reports whether the settings use labels.
-func (s Settings) Supervised() bool {
-	s = s.withPreset()
-	return s.LabelUnit != "" || s.Spatial == supervised
-}
+func (v Variants) Supervised() bool { return v.LabelUnit != "" || v.Spatial == supervised }
 
 func (v Variants) validate() error {
 	switch {
 	case !slices.Contains([]string{"", "generative", "discriminative", "hybrid"}, v.LabelUnit):
 		return fmt.Errorf("--label-unit %q is not generative, discriminative or hybrid", v.LabelUnit)
-	case !slices.Contains([]string{"", whiten, supervised}, v.Spatial):
-		return fmt.Errorf("--spatial %q is not %s or %s", v.Spatial, whiten, supervised)
+	case !slices.Contains([]string{"", sphere, whiten, supervised}, v.Spatial):
+		return fmt.Errorf("--spatial %q is not %s, %s or %s", v.Spatial, sphere, whiten, supervised)
+	case v.RollOff != 0 && !(v.RollOff >= minRollOff && v.RollOff <= math.MaxFloat32):
+		return fmt.Errorf("--roll-off is %g, but must be a frequency of %g Hz or more", v.RollOff, minRollOff)
 	case v.Generative != 0 && v.LabelUnit != "hybrid", v.SparsityCost != 0 && v.Sparsity == 0:
 		return errors.New("--generative needs --label-unit hybrid, and --sparsity-cost needs --sparsity")
 	case slices.ContainsFunc(v.Layers, func(n int) bool { return n < 1 }) || len(v.Layers) > bundle.MaxLayers:

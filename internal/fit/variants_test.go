@@ -40,7 +40,7 @@ func TestSpatialFiltersUnmixPlantedSources(t *testing.T) {
 			for source, gain := range []float64{math.Pow(2, float64(i%2)-0.5), 1, 1} {
 				value := 10 * gain * rng.NormFloat64()
 				for c, weight := range mixing[source] {
-					samples[at+c] += float32(weight * value)
+					samples[at+c] += float32(weight*value) + 100 // An offset is no covariance.
 				}
 			}
 		}
@@ -56,7 +56,7 @@ func TestSpatialFiltersUnmixPlantedSources(t *testing.T) {
 	for _, e := range run.Entries {
 		e.Label = e.Stream
 	}
-	for _, run.Spatial = range []string{whiten, supervised} {
+	for _, run.Spatial = range []string{sphere, whiten, supervised} {
 		input, _ := run.Input()
 		filter, err := run.spatialFilter(t.Context(), input)
 		if err != nil {
