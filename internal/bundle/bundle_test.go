@@ -83,6 +83,28 @@ func TestVersion1FileOpens(t *testing.T) {
 	}
 }
 
+// The file has a spatial filter, rate-coded units, classes, a condition and a layer.
+func TestVersion1FileWithVariantsOpens(t *testing.T) {
+	b := must(Load("testdata/v1-variants.safetensors"))
+	e := noise(b.Input, 99)
+	e.Origin.Event = "go"
+	f := must(encode(b, e))
+	got := slices.Concat(f.Posteriors, f.ClassProbabilities)
+	for k, want := range []float32{0.3005757, 0.14846143, 0.014935251, 0.98506474} {
+		if !(math.Abs(float64(got[k]-want)) < 1e-4) || f.Model != "c22178d48240f181" {
+			t.Fatalf("model %s gives %v", f.Model, got)
+		}
+	}
+}
+
+func TestOnlyLocalMixturesKeepTheirNames(t *testing.T) {
+	for want, filter := range map[string][]float32{"C3 C4": {1, -0.4, -0.9, 0.5}, "mix 0 mix 1": {1, -0.6, -0.9, 0.5}} {
+		if got := strings.Join(Input{Channels: []string{"C3", "C4"}, Spatial: filter}.TensorChannels(), " "); got != want {
+			t.Errorf("%v has rows %q, not %q", filter, got, want)
+		}
+	}
+}
+
 func TestDamageIsNoticed(t *testing.T) {
 	b := tiny()
 	file := must(b.Marshal())

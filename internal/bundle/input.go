@@ -23,9 +23,10 @@ type Input struct {
 	Spatial []float32
 }
 
-// TensorChannels names the rows of a tensor.
+// TensorChannels names the rows of a tensor. A mixture keeps its channel's name
+// if that channel has the most weight in it, as after sphering.
 func (in Input) TensorChannels() []string {
-	if in.Spatial == nil {
+	if in.Spatial == nil || in.mixturesAreLocal() {
 		return in.Channels
 	}
 	names := make([]string, len(in.Channels))
@@ -33,6 +34,16 @@ func (in Input) TensorChannels() []string {
 		names[i] = fmt.Sprint("mix ", i)
 	}
 	return names
+}
+
+func (in Input) mixturesAreLocal() bool {
+	n := len(in.Channels)
+	for i, weight := range in.Spatial {
+		if own := in.Spatial[i%n*(n+1)]; max(weight, -weight) > own {
+			return false
+		}
+	}
+	return true
 }
 
 // Causes of a Mismatch.

@@ -49,7 +49,7 @@ func TestPython(t *testing.T) {
 
 	for name, test := range map[string]func(*testing.T){
 		"RealEDF": p.realEDF, "Chunks": p.chunks, "Partitions": p.partitions, "Repeats": p.repeats,
-		"Security": p.security, "ScikitLearn": p.scikitLearn, "LSL": p.lsl,
+		"Security": p.security, "ScikitLearn": p.scikitLearn, "LSL": p.lsl, "BestPreset": p.bestPreset,
 		"Offline": func(t *testing.T) { run(t, p.command("clients/python/tests/offline.py")...) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -88,6 +88,14 @@ func (p python) realEDF(t *testing.T) {
 	if got := fmt.Sprint(count); got != "map[bed-3:3 mne:61 noise:4 rest:61]" {
 		t.Errorf("features by stream: %s", got)
 	}
+}
+
+func (p python) bestPreset(t *testing.T) {
+	data, want, tensors := simulated(t, "--streams=2", "--seconds=20", "--channels=8"), filepath.Join(t.TempDir(), "want.jsonl"), filepath.Join(t.TempDir(), "v.npy")
+	model := smallModel(t, data, "--preset=best", "--passes=10", "--sigma=2", "--batch=10")
+	run(t, "eegctl", "encode", data, "--model", model, "--out", want)
+	run(t, "eegctl", "tensors", data, "--model", model, "--out", tensors)
+	run(t, p.pipeline("best_preset", want, model, tensors)...)
 }
 
 func rawRecords(t *testing.T, c *cluster) (records []bus.Record) {

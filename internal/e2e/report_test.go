@@ -84,8 +84,9 @@ func TestEvaluationReportOfThreeClasses(t *testing.T) {
 	}
 	labels, page := filepath.Join(dir, "labels.tsv"), filepath.Join(dir, "page.html")
 	check(t, os.WriteFile(labels, []byte(table), 0o600))
-	run(t, "eegctl", "evaluate", data, "--labels", labels, "--features=bandpower", "--folds=2", "--repeats=2", "--permutations=0", "--report", page)
-	mention(t, readPage(t, page, 4), "&lt;script&gt;2", "<td>majority class</td><td>66.7</td><td>33.3</td>", "against the rest")
+	run(t, "eegctl", "evaluate", data, "--labels", labels, "--features=bandpower,tvrbm", "--folds=2", "--repeats=2", "--permutations=0", "--report", page,
+		"--preset=best", "--factors=4", "--hidden=6", "--passes=2", "--bands=0-13")
+	mention(t, readPage(t, page, 9), "&lt;script&gt;2", "<td>0 to 13 Hz</td>", "Strongest factors", "<td>majority class</td><td>66.7</td><td>33.3</td>", "against the rest")
 }
 
 func TestServicesLinkNoMoreOfTheReportsThanTheyUse(t *testing.T) {

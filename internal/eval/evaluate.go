@@ -200,7 +200,7 @@ func (e *evaluation) check(t *tally) *Permutation {
 
 func (e *evaluation) addView(ctx context.Context, name string, f *fold) error {
 	const maxEpochs, blockEpochs = 1000, 100
-	v := View{Features: name, Epochs: make([]int, min(len(f.Test), maxEpochs))}
+	v := View{Features: name, Model: f.transform.Model, Epochs: make([]int, min(len(f.Test), maxEpochs))}
 	for i := range v.Epochs {
 		v.Epochs[i] = f.Test[i*len(f.Test)/len(v.Epochs)]
 	}

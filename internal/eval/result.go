@@ -6,6 +6,8 @@
 // are in the package below this one, so importing this one links no rival.
 package eval
 
+import "github.com/eegstream/eegstream/internal/bundle"
+
 // The classifiers.
 const (
 	Nearest  = "1nn"
@@ -128,4 +130,5 @@ type View struct {
 	Features string
 	Epochs   []int // Indices into the report's.
 	Rows     [][]float32
+	Model    *bundle.Bundle // As in the fold's Transform.
 }

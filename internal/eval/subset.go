@@ -29,6 +29,8 @@ type Transform struct {
 	Width int
 	// Wide rows are too long to hold all at once, and suit only 1-NN.
 	Wide bool
+	// Model is the TvRBM behind the rows, if there is one.
+	Model *bundle.Bundle
 }
 
 // A Subset is some of a data set's epochs: all that features get to see.

@@ -122,6 +122,9 @@ func strongestFactors(b *bundle.Bundle, scalp *figure.Scalp) Section {
 	caption := fmt.Sprintf("The %d of %d factors with the largest norm, counted from 0. A factor is the product of the three patterns in its row: it measures how far an epoch departs "+
 		"from the training mean at those channels, times and frequencies. Each pattern is scaled so that its extreme is +1, since size and sign can move freely between them. "+
 		"Columns that repeat a frame are averaged. A flat time course is usual where epochs are not locked to an event. %s", len(order), m.Factors, scalp.Caption())
+	if b.Spatial != nil {
+		caption += " Here a channel is the output of the model's spatial filter, named after an electrode only if that has the most weight in it."
+	}
 	if leaks {
 		caption += fmt.Sprintf(" Grey marks frequencies above %g Hz, where the slowest training recording holds only leakage.", nyquist)
 	}

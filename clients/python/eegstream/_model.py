@@ -33,6 +33,8 @@ _TENSORS = {
     "scale_mean": "ctb",
     "scale_std": "ctb",
 }
+# The one variant whose posteriors need no other arithmetic, given its tensors.
+_SPATIAL = '{"spatial":true}'
 _BATCH = 16  # Tensors that are held as float64 at once.
 
 
@@ -64,6 +66,10 @@ class Model:
         """
         w, v = self.tensors, np.asarray(tensors)
         shape = w["visible_bias"].shape
+        if not scaled and "spatial_filter" in w:
+            raise ValueError(
+                "the model mixes its channels, so it needs the tensors of `eegctl tensors --model`"
+            )
         if v.shape[-3:] != shape:
             raise ValueError(
                 f"tensors have shape {v.shape}, but the model's end in {shape}"
@@ -109,8 +115,15 @@ def _load(path: str) -> Model:
             raise ValueError(
                 f"it has format version {version!r}, and this package reads {_VERSION}; upgrade eegstream"
             )
-        _expect("metadata", metadata, _METADATA)
-        _expect("tensors", names, _TENSORS)
+        known, shapes = _METADATA, _TENSORS
+        if (variant := metadata.get("variant")) == _SPATIAL:
+            known, shapes = known | {"variant"}, shapes | {"spatial_filter": "cc"}
+        elif variant:
+            raise ValueError(
+                f"this package lacks the arithmetic of its variant, {variant}; get its features from `eegctl encode`"
+            )
+        _expect("metadata", metadata, known)
+        _expect("tensors", names, shapes)
         tensors = {name: f.get_tensor(name) for name in names}
     if (checksum := _checksum(metadata, tensors)) != metadata["checksum"]:
         raise ValueError(
@@ -126,7 +139,7 @@ def _load(path: str) -> Model:
         tensors=tensors,
     )
     sizes = {"c": len(model.channels)}
-    for name, axes in _TENSORS.items():
+    for name, axes in shapes.items():
         t = tensors[name]
         if t.shape != tuple(map(sizes.setdefault, axes, t.shape)) or t.ndim != len(
             axes

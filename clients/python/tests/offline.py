@@ -31,6 +31,7 @@ class Offline(unittest.TestCase):
             ("version '9'", save(tensors, metadata | {"format_version": "9"})),
             ("lacks tensors", save({"hidden_bias": other}, metadata)),
             ("not an EEGStream model", save(tensors)),
+            ("variant.*layers", GOLDEN.with_stem("v1-variants").read_bytes()),
             ("cut off", GOLDEN.read_bytes()[:-1]),
         ):
             with self.subTest(words), tempfile.TemporaryDirectory() as folder:

@@ -55,6 +55,13 @@ def same_as_encode(
         assert difference < 1e-3
 
 
+def best_preset(encoded: str, model_file: str, tensors: str) -> None:
+    wanted = np.stack([f.posteriors for f in rows(encoded)])
+    assert wanted.std(axis=0).max() > 0.02, "posteriors that hardly vary prove nothing"
+    got = eegstream.load_model(model_file).posteriors(np.load(tensors))
+    assert np.abs(got - wanted).max() < 1e-3
+
+
 def keys(*streams: str) -> None:
     with eegstream.Publisher() as publisher:
         for stream in streams:

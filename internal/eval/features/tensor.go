@@ -17,7 +17,7 @@ func (o options) tvrbm(ctx context.Context, train eval.Subset) (eval.Transform, 
 	if err != nil {
 		return eval.Transform{}, err
 	}
-	return perEpoch(b.Width(), func() (filler, error) {
+	transform := perEpoch(b.Width(), func() (filler, error) {
 		encoder, err := b.NewEncoder()
 		var f schema.Feature
 		return func(row []float32, e *schema.Epoch) error {
@@ -25,7 +25,9 @@ func (o options) tvrbm(ctx context.Context, train eval.Subset) (eval.Transform, 
 			copy(row, f.Posteriors)
 			return err
 		}, err
-	}), nil
+	})
+	transform.Model = b
+	return transform, nil
 }
 
 // untrained gives the posteriors of the random model that training starts from.

@@ -4,6 +4,7 @@ package evaluation
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,9 +17,36 @@ import (
 
 // Page returns the page of an evaluation that has at least one result.
 func Page(r *eval.Report) report.Page {
-	return report.Page{Title: "Evaluation on unseen subjects", Sections: []report.Section{
-		design(r), epochTable(r), errorBars(r), pooledTable(r), rocCurves(r), subjectScores(r), views(r),
-	}}
+	return report.Page{Title: "Evaluation on unseen subjects", Sections: slices.Concat(
+		[]report.Section{design(r), epochTable(r), errorBars(r), pooledTable(r)},
+		bandTable(r),
+		[]report.Section{rocCurves(r), subjectScores(r), views(r)},
+		firstModel(r),
+	)}
+}
+
+// firstModel shows the TvRBM that the first fold trained, if one did.
+func firstModel(r *eval.Report) []report.Section {
+	for _, v := range r.Views {
+		if v.Model != nil && v.Model.Training.Passes > 0 {
+			heading := report.Section{Title: "The first fold’s TvRBM", Notes: []string{"Each fold trains a model of its own. The rest of this page shows the first."}}
+			return append([]report.Section{heading}, report.ModelSections(v.Model)...)
+		}
+	}
+	return nil
+}
+
+func bandTable(r *eval.Report) []report.Section {
+	if len(r.Bands) == 0 {
+		return nil
+	}
+	s := report.Section{Title: "Results per epoch, from one band", Table: [][]string{append([]string{"Band"}, header()...)}}
+	for _, band := range r.Bands {
+		for _, result := range band.Results {
+			s.Table = append(s.Table, append([]string{band.String()}, row(result, result.Metrics)...))
+		}
+	}
+	return []report.Section{s}
 }
 
 func design(r *eval.Report) report.Section {
