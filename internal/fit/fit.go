@@ -79,7 +79,7 @@ func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
 	if b.Layers, err = r.stack(ctx, b.Model, data); err != nil {
 		return nil, err
 	}
-	t.Typical, t.Histogram, err = summarise(b, data)
+	t.Typical, t.Histogram, err = r.summarise(ctx, b, data)
 	return b, err
 }
 
@@ -101,7 +101,7 @@ func (r Run) start(ctx context.Context, input bundle.Input) (b *bundle.Bundle, d
 		return nil, nil, err
 	}
 	if data.model = b; r.Parent == nil {
-		if _, err = data.Standardise(ctx); err == nil && r.RollOff != 0 {
+		if _, err = data.Standardise(ctx, r.Threads); err == nil && r.RollOff != 0 {
 			err = data.widen(rollOff(data.input, r.RollOff))
 		}
 		if err == nil && r.paper() {
@@ -205,20 +205,26 @@ const histogramBins = 50
 
 // summarise returns the typical scores, and the histogram of the posteriors, of
 // up to a thousand tensors, spread evenly.
-func summarise(b *bundle.Bundle, data *Tensors) (bundle.Typical, []int, error) {
+func (r Run) summarise(ctx context.Context, b *bundle.Bundle, data *Tensors) (bundle.Typical, []int, error) {
 	n, histogram := min(data.Len(), 1000), make([]int, histogramBins)
-	network, buf := b.NewNetwork(), make([]float32, b.Model.InputLen())
-	errs, energies := make([]float64, n), make([]float64, n)
-	for i := range n {
-		tensor, err := data.Tensor(i*data.Len()/n, buf)
-		if err != nil {
-			return bundle.Typical{}, nil, err
+	errs, energies, all := make([]float64, n), make([]float64, n), make([][]float32, n)
+	err := shareOut(ctx, r.Threads, n, func(from, to int) error {
+		network, buf := b.NewNetwork(), make([]float32, b.Model.InputLen())
+		for i := from; i < to; i++ {
+			tensor, err := data.Tensor(i*data.Len()/n, buf)
+			if err != nil {
+				return err
+			}
+			posteriors, score := network.Infer(tensor, data.Conditions(i*data.Len()/n))
+			errs[i], energies[i], all[i] = score.ReconstructionError, score.FreeEnergy, slices.Clone(posteriors)
 		}
-		posteriors, score := network.Infer(tensor, data.Conditions(i*data.Len()/n))
-		errs[i], energies[i] = score.ReconstructionError, score.FreeEnergy
-		for _, p := range posteriors {
-			histogram[max(0, min(int(p*histogramBins), histogramBins-1))]++
-		}
+		return nil
+	})
+	if err != nil {
+		return bundle.Typical{}, nil, err
+	}
+	for _, p := range slices.Concat(all...) {
+		histogram[max(0, min(int(p*histogramBins), histogramBins-1))]++
 	}
 	if b.Model.HiddenUnits == model.Gaussian && b.Layers == nil { // They are not probabilities.
 		histogram = nil

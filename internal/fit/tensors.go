@@ -1,9 +1,13 @@
 package fit
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/kernel"
@@ -26,6 +30,7 @@ type Tensors struct {
 type cached struct {
 	sync.Mutex
 	tensor []float32
+	built  bool
 }
 
 type workspace struct {
@@ -40,7 +45,12 @@ func NewTensors(spool *Spool, entries []*Entry, input bundle.Input, cacheBytes i
 		return nil, err
 	}
 	kept := min(int64(len(entries)), max(cacheBytes, 0)/int64(4*t.Len()))
-	return &Tensors{spool: spool, entries: entries, input: input, cache: make([]cached, kept), idle: []*workspace{{Tensoriser: t}}}, nil
+	cache, memory := make([]cached, kept), make([]float32, int(kept)*t.Len())
+	preferHugePages(memory)
+	for i := range cache {
+		cache[i].tensor = memory[i*t.Len():][:t.Len():t.Len()]
+	}
+	return &Tensors{spool: spool, entries: entries, input: input, cache: cache, idle: []*workspace{{Tensoriser: t}}}, nil
 }
 
 // Len implements model.Data.
@@ -69,7 +79,7 @@ func (t *Tensors) widen(factors []float32) (err error) {
 	t.input.Scaling, err = stft.NewScaling(t.input.Scaling.Mean(), factors)
 	t.idle = nil
 	for i := range t.cache {
-		t.cache[i].tensor = nil
+		t.cache[i].built = false
 	}
 	return err
 }
@@ -82,12 +92,11 @@ func (t *Tensors) Tensor(i int, buf []float32) ([]float32, error) {
 	c := &t.cache[i]
 	c.Lock()
 	defer c.Unlock()
-	if c.tensor == nil {
-		tensor := make([]float32, len(buf))
-		if err := t.build(tensor, i); err != nil {
+	if !c.built {
+		if err := t.build(c.tensor, i); err != nil {
 			return nil, err
 		}
-		c.tensor = tensor
+		c.built = true
 	}
 	return c.tensor, nil
 }
@@ -123,10 +132,19 @@ func (t *Tensors) borrow() (*workspace, error) {
 
 // Standardise finds the scaling of unscaled tensors in one pass, and applies it
 // to them from then on. Nothing else may be using them.
-func (t *Tensors) Standardise(ctx context.Context) (*stft.Scaling, error) {
+func (t *Tensors) Standardise(ctx context.Context, threads int) (*stft.Scaling, error) {
 	var moments stft.Moments
 	buf := make([]float32, t.idle[0].Len())
-	for i := range t.entries {
+	err := shareOut(ctx, threads, len(t.cache), func(from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			_, err = t.Tensor(i, nil)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range t.entries { // In order, so that the sums do not depend on the threads.
 		tensor, err := t.Tensor(i, buf)
 		if err != nil {
 			return nil, err
@@ -136,8 +154,22 @@ func (t *Tensors) Standardise(ctx context.Context) (*stft.Scaling, error) {
 		}
 	}
 	t.input.Scaling, t.idle = moments.Scaling(), nil
-	for i := range t.cache {
-		t.input.Scaling.Apply(t.cache[i].tensor, t.cache[i].tensor)
+	return t.input.Scaling, shareOut(ctx, threads, len(t.cache), func(from, to int) error {
+		for i := from; i < to; i++ {
+			t.input.Scaling.Apply(t.cache[i].tensor, t.cache[i].tensor)
+		}
+		return nil
+	})
+}
+
+// shareOut runs a task on ranges that cover [0, n), on some threads, or on all
+// processors if that is 0.
+func shareOut(ctx context.Context, threads, n int, task func(from, to int) error) error {
+	const size = 32
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(threads, runtime.GOMAXPROCS(0)))
+	for from := 0; from < n && ctx.Err() == nil; from += size {
+		group.Go(func() error { return task(from, min(n, from+size)) })
 	}
-	return t.input.Scaling, nil
+	return cmp.Or(group.Wait(), context.Cause(ctx))
 }

@@ -42,7 +42,7 @@ func scaled(ctx context.Context, train eval.Subset, cacheBytes int64) (bundle.In
 	input := train.Input()
 	tensors, err := fit.NewTensors(train.Spool(), train.Entries(), input, cacheBytes)
 	if err == nil {
-		input.Scaling, err = tensors.Standardise(ctx)
+		input.Scaling, err = tensors.Standardise(ctx, 1)
 	}
 	return input, tensors, err
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package fit
+
+func preferHugePages([]float32) {}
