@@ -152,7 +152,7 @@ type keptChains struct {
 func (b *batch) runChain(e *Evaluator, i int, weight float32, rng *rand.Rand) {
 	h, u, label := b.hidden.Row(i), b.negative.u.Row(i), b.labels[i]
 	switch {
-	case b.kept != nil && b.kept.started:
+	case b.kept != nil && b.kept.started && (b.opts.Restart == 0 || rng.Float64() >= b.opts.Restart):
 		copy(h, b.kept.posteriors.Row(i))
 	case e.label == nil:
 		copy(h, b.posteriors.Row(i))

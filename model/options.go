@@ -28,6 +28,9 @@ type Options struct {
 	// Persistent makes each chain go on from where the last batch left it, instead
 	// of starting at the data. It does not suit a model with conditions.
 	Persistent bool `json:"persistent,omitempty"`
+	// Restart is the chance that a persistent chain starts from the data after all.
+	// It biases the gradient, but frees chains that are stuck far from any data.
+	Restart float64 `json:"restart,omitempty"`
 	// Sparsity is the mean activation towards which each hidden unit is drawn, by
 	// a penalty of SparsityCost times the squared difference.
 	Sparsity     float64 `json:"sparsity,omitempty"`
@@ -68,6 +71,8 @@ func (o Options) validate(c Config) error {
 		return fmt.Errorf("the discriminative weight is %v; choose 0 to 1, and 0 for a model with no classes", o.Discriminative)
 	case o.LearnVariance && c.Units != Gaussian:
 		return errors.New("only Gaussian visible units have a variance to learn")
+	case !(o.Restart >= 0 && o.Restart <= 1):
+		return fmt.Errorf("the chance of a chain's restart is %g; choose 0 to 1", o.Restart)
 	case o.Persistent && c.Conditions > 0:
 		return errors.New("a persistent chain cannot follow the data's conditions; use one or the other")
 	case o.Persistent && o.Batch > maxElements/c.Hidden:

@@ -253,3 +253,23 @@ func TestLearntDeviationsFindTheNoisyUnit(t *testing.T) {
 	}
 	checkClose(t, fmt.Sprint(trainer.Deviations()), widen(trainer.Deviations()), []float64{2, 0.5}, 0.1)
 }
+
+func TestOnlyChainsThatAlwaysRestartForgetWhereTheyStood(t *testing.T) {
+	m := variants["persistent"].model()
+	data := annotated{syntheticData(m, 12, 1)}
+	for restart, forgets := range map[float64]bool{0: false, 0.5: false, 1: true} {
+		var weights [2][]float32
+		for state := range weights {
+			o := DefaultOptions()
+			o.Persistent, o.Restart = true, restart
+			trainer := must(NewTrainer(m, o))
+			must(trainer.Pass(t.Context(), data, nil))
+			fill(trainer.kept.posteriors.Data, float32(state))
+			must(trainer.Pass(t.Context(), data, nil))
+			weights[state] = trainer.Model().HiddenFactor
+		}
+		if slices.Equal(weights[0], weights[1]) != forgets {
+			t.Errorf("with a chance of %g, the weights are %v", restart, weights)
+		}
+	}
+}

@@ -117,7 +117,7 @@ func (s Settings) Digest() string {
 	decoder.UseNumber()
 	_ = decoder.Decode(&fields)
 	maps.DeleteFunc(fields, func(name string, v any) bool {
-		return v == nil || v == "" || v == false || v == json.Number("0") && name != "Passes"
+		return v == nil || v == "" || v == false || v == json.Number("0") && name != "Passes" && name != "Restart"
 	})
 	text, _ = json.Marshal(fields)
 	sum := sha256.Sum256(text)

@@ -19,7 +19,8 @@ import (
 type Variants struct {
 	Sparsity      float64     `help:"Draw each hidden unit's mean activation towards this, such as 0.1." placeholder:"X"`
 	SparsityCost  float64     `help:"Weight of that penalty (default: 3)." placeholder:"X"`
-	Persistent    bool        `help:"Persistent contrastive divergence. It implies --sample-visible."`
+	Persistent    bool        `help:"Persistent contrastive divergence: chains go on from batch to batch."`
+	Restart       *float64    `help:"Chance that a persistent chain starts again from the data at each update (default: 0.2)." placeholder:"X"`
 	LearnVariance bool        `help:"Learn each pixel's deviation, keeping their geometric mean at σ."`
 	HiddenUnits   model.Units `help:"binary, gaussian or rate (default: binary)." placeholder:"TYPE"`
 	Levels        int         `help:"Copies of each rate-coded unit (default: 4)." placeholder:"N"`
@@ -42,8 +43,8 @@ func (v Variants) validate() error {
 		return fmt.Errorf("--spatial %q is not %s, %s or %s", v.Spatial, sphere, whiten, supervised)
 	case v.RollOff != 0 && !(v.RollOff >= minRollOff && v.RollOff <= math.MaxFloat32):
 		return fmt.Errorf("--roll-off is %g, but must be a frequency of %g Hz or more", v.RollOff, minRollOff)
-	case v.Generative != 0 && v.LabelUnit != "hybrid", v.SparsityCost != 0 && v.Sparsity == 0:
-		return errors.New("--generative needs --label-unit hybrid, and --sparsity-cost needs --sparsity")
+	case v.Generative != 0 && v.LabelUnit != "hybrid", v.SparsityCost != 0 && v.Sparsity == 0, v.Restart != nil && !v.Persistent:
+		return errors.New("--generative needs --label-unit hybrid, --sparsity-cost needs --sparsity, and --restart needs --persistent")
 	case slices.ContainsFunc(v.Layers, func(n int) bool { return n < 1 }) || len(v.Layers) > bundle.MaxLayers:
 		return fmt.Errorf("--layers takes up to %d positive sizes", bundle.MaxLayers)
 	}
@@ -66,7 +67,10 @@ func (v Variants) shape(c model.Config) model.Config {
 }
 
 func (v Variants) steer(o model.Options) model.Options {
-	o.Persistent, o.SampleVisible, o.LearnVariance = v.Persistent, o.SampleVisible || v.Persistent, v.LearnVariance
+	o.Persistent, o.LearnVariance = v.Persistent, v.LearnVariance
+	if v.Persistent {
+		o.Restart = *cmp.Or(v.Restart, new(0.2))
+	}
 	if v.Sparsity != 0 {
 		o.Sparsity, o.SparsityCost = v.Sparsity, cmp.Or(v.SparsityCost, 3)
 	}
