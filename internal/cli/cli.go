@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
@@ -54,13 +55,14 @@ func (e *ExitError) Unwrap() error { return e.Err }
 const usageCode = 2
 
 // Main runs a command and exits. The first SIGINT or SIGTERM asks it to stop,
-// and a second ends it at once.
+// and another, over a second later, ends it at once. Sooner ones may be the same
+// request: timeout(1) signals both the process and its group.
 func Main(name, description string, command Command) {
 	// Samples are garbage within milliseconds. With a small heap, the default
 	// would collect it hundreds of times a second.
 	ballast := make([]byte, 32<<20) // Never touched, so never resident.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	err := Run(ctx, name, description, command, os.Args[1:], Streams{os.Stdout, os.Stderr})
 	runtime.KeepAlive(ballast)
 	if err == nil {
