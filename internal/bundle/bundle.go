@@ -39,6 +39,11 @@ type Training struct {
 	Scores  model.Report  `json:"scores"` // On the training epochs.
 	Typical Typical       `json:"typical"`
 
+	// Spatial names the kind of spatial filter, and RollOff is the frequency above
+	// which the scaling weights bins down. A warm start inherits both.
+	Spatial string  `json:"spatial,omitempty"`
+	RollOff float64 `json:"roll_off,omitempty"`
+
 	// Curve holds the scores of each pass, taken while it ran.
 	Curve []model.Report `json:"curve,omitempty"`
 	// Histogram counts the posteriors of up to a thousand training epochs, in

@@ -119,6 +119,8 @@ func (c Card) Facts() (facts [][2]string) {
 	add(true, "Parent", "%s", cmp.Or(c.Parent, "none: it started from random weights"))
 	add(true, "Size", "tensors of %v, %d factors, %d hidden units, σ = %g", c.Shape, c.Factors, c.Hidden, c.Sigma)
 	add(len(c.Variant) > 0, "Variant", "%s", c.Variant)
+	add(c.Training.Spatial != "", "Spatial filter", "%s", c.Training.Spatial)
+	add(c.Training.RollOff != 0, "Roll-off", "bins above %g Hz are weighted down, in pictures too", c.Training.RollOff)
 	add(true, "Recipe", "%s", epoch.Describe(c.Recipe))
 	add(true, "Channels", "%s", strings.Join(c.Channels, " "))
 	add(true, "Spectrogram", "window %d, hop %d, FFT %d, %s scale", c.STFT.Window, c.STFT.Hop, c.STFT.FFT, c.STFT.Scale)

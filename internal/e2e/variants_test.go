@@ -52,6 +52,12 @@ func TestEveryVariantThroughKafka(t *testing.T) {
 		seen = append(seen, f.Posteriors)
 	}
 	refuse(t, l.args("trainer", "--cold", "--spatial=supervised"), "--labels")
+
+	l.train(0, "--cold", "--force", "--passes=1", "--spatial=whiten", "--roll-off=20")
+	if kept := l.card(l.train(0, "--force", "--passes=1")).Training; kept.Spatial != "whiten" || kept.RollOff != 20 {
+		t.Errorf("a warm start has the filter %q and a roll-off of %g", kept.Spatial, kept.RollOff)
+	}
+	refuse(t, l.args("trainer", "--preset=best"), "--fft, --hop, --roll-off, --spatial, --window from", "--preset best", "--cold")
 }
 
 func TestLabelUnitLearnsTheLabels(t *testing.T) {

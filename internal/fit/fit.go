@@ -62,7 +62,7 @@ func (r Run) Fit(ctx context.Context) (*bundle.Bundle, error) {
 		return nil, err
 	}
 	t := &b.Training
-	*t = bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request}
+	*t = bundle.Training{Options: r.options(), Passes: r.passes(), Data: Describe(r.Entries), Request: request, Spatial: r.Spatial, RollOff: r.RollOff}
 	r.Log.Info("training", "epochs", len(r.Entries), "subjects", t.Data.Subjects, "shape", b.Model.Shape, "passes", r.passes(), "warm", r.Parent != nil)
 	trainer, curve, err := r.train(ctx, b.Model, data)
 	if err == nil && r.LearnVariance { // They join the scaling, so serving needs nothing more.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -124,6 +125,8 @@ func (s Settings) Digest() string {
 	return hex.EncodeToString(sum[:8])
 }
 
+const coldAdvice = "train a new model: add --cold, or drop --from"
+
 // warm returns the settings for going on from a parent. Small, few steps keep
 // its units where they are.
 func (s Settings) warm(parent *bundle.Bundle) (Settings, error) {
@@ -134,24 +137,30 @@ func (s Settings) warm(parent *bundle.Bundle) (Settings, error) {
 	for _, c := range parent.Conditions {
 		tags = append(tags, c.Tag)
 	}
-	for flag, conflict := range map[string]bool{
+	conflicts := map[string]bool{
 		"factors": differs(s.Factors, m.Factors), "hidden": differs(s.Hidden, m.Hidden), "sigma": differs(s.Sigma, m.Sigma),
 		"window": differs(s.Window, c.Window), "hop": differs(s.Hop, c.Hop), "fft": differs(s.FFT, c.FFT),
 		"bins": differs(s.Bins, c.Bins), "columns": differs(s.Columns, c.Columns), "scale": differs(s.Scale, c.Scale),
 		"hidden-units": differs(s.HiddenUnits, cmp.Or(m.HiddenUnits, model.Binary)), "levels": differs(s.Levels, m.Levels),
-		"label-unit": s.LabelUnit != "" && m.Classes == 0, "spatial": s.Spatial != "" && parent.Spatial == nil,
-		"condition": len(difference(s.Condition, tags)) > 0, "layers": s.Layers != nil && !slices.Equal(s.Layers, Run{Parent: parent}.layerSizes()),
-	} {
-		if conflict {
-			return s, fmt.Errorf("a warm start inherits --%s from model %s, which has another; leave it out, or add --cold", flag, parent.ID)
-		}
+		"spatial": differs(s.Spatial, parent.Training.Spatial), "roll-off": differs(s.RollOff, parent.Training.RollOff),
+		"label-unit": s.LabelUnit != "" && m.Classes == 0, "condition": len(difference(s.Condition, tags)) > 0,
+		"layers": s.Layers != nil && !slices.Equal(s.Layers, Run{Parent: parent}.layerSizes()),
 	}
+	if maps.DeleteFunc(conflicts, func(_ string, conflict bool) bool { return !conflict }); len(conflicts) > 0 {
+		given := "those flags"
+		if s.Preset == "best" {
+			given += " and --preset best"
+		}
+		return s, fmt.Errorf("a warm start inherits --%s from model %s, which differs; leave out %s, or %s",
+			strings.Join(slices.Sorted(maps.Keys(conflicts)), ", --"), parent.ID, given, coldAdvice)
+	}
+	s.Spatial, s.RollOff = parent.Training.Spatial, parent.Training.RollOff
 	if s.Montage == "" || s.Montage == sharedMontage {
 		return s, nil
 	}
 	channels, err := montageNamed(s.Montage)
 	if err == nil && len(difference(channels, parent.Channels))+len(difference(parent.Channels, channels)) > 0 {
-		err = fmt.Errorf("a warm start inherits the channels of model %s, which are not those of --montage; leave it out, or add --cold", parent.ID)
+		err = fmt.Errorf("a warm start inherits the channels of model %s, which are not those of --montage; leave it out, or %s", parent.ID, coldAdvice)
 	}
 	return s, err
 }

@@ -17,7 +17,7 @@ import (
 const (
 	timeLabel      = "Time in epoch (s)"
 	frequencyLabel = "Frequency (Hz)"
-	scaledLabel    = "Departure from the mean (SD)"
+	scaledLabel    = "Scaled departure from the mean"
 	mostPanels     = 64
 )
 
