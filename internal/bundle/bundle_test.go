@@ -167,6 +167,10 @@ func TestTooManyFlatChannelsRefuseAWindowButNotATrial(t *testing.T) {
 	if e.BadChannels = e.BadChannels[2:]; !slices.Contains(must(encode(b, e)).Quality, schema.Interpolated) {
 		t.Error("a trial's one flat electrode was not filled in")
 	}
+	e.BadChannels = []int32{0, 1, 2, 3, 4}
+	if _, err := encode(b, e); err == nil {
+		t.Error("a trial with no signal got a feature")
+	}
 }
 
 func TestMismatchesAreNamed(t *testing.T) {

@@ -117,10 +117,11 @@ func (t *Tensoriser) Tensor(dst []float32, e *schema.Epoch) (interpolated bool, 
 
 // Samples returns an epoch's samples on the input's channels, sample-major. They
 // are valid until the next call. An experiment counts on a result for each trial,
-// so one with too many flat channels to fill in is read as it was recorded.
+// so one with too many flat channels to fill in is read as it was recorded, unless
+// it has no signal at all.
 func (t *Tensoriser) Samples(e *schema.Epoch) (samples []float32, interpolated bool, err error) {
 	m, err := t.mapOf(e, e.BadChannels)
-	if err != nil && e.Trial {
+	if err != nil && e.Trial && len(e.BadChannels) < len(e.Channels) {
 		m, err = t.mapOf(e, nil)
 	}
 	if err != nil {
