@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,7 +40,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 		defer os.RemoveAll(binaries) //nolint:errcheck // A temporary folder.
-		build := exec.Command("go", "build", "-ldflags=-w", "-o", binaries, "./cmd/...")
+		build := exec.Command("go", "build", "-ldflags=-w", fmt.Sprint("-race=", raced()), "-o", binaries, "./cmd/...")
 		build.Dir = testenv.Root()
 		if out, err := build.CombinedOutput(); err != nil {
 			fmt.Printf("%v\n%s", err, out)
@@ -46,6 +48,12 @@ func TestMain(m *testing.M) {
 		}
 		return m.Run()
 	}())
+}
+
+// raced reports whether the tests have the race detector, and so the commands should.
+func raced() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 func must[T any](value T, err error) T {
@@ -103,6 +111,9 @@ func start(t testing.TB, args ...string) *process {
 	}()
 	t.Cleanup(func() {
 		p.kill()
+		if _, report, found := strings.Cut(p.stderr.String(), "WARNING: DATA RACE"); found {
+			t.Errorf("%v has a data race:%.4000s", args, report)
+		}
 		if log := p.stderr.String(); t.Failed() && log != "" {
 			t.Logf("%v:\n%s", args, log[max(0, len(log)-1500):])
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 // Format reads all four variants.
-var Format = recording.Format{Name: "EDF", Sniff: sniff, Open: open}
+var Format = recording.Format{Name: "EDF/BDF", Sniff: sniff, Open: open}
 
 const (
 	headerBytes = 256 // Of the fixed header, and of each signal's.
