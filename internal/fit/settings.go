@@ -42,7 +42,7 @@ func (s TensorSettings) config() stft.Config {
 // Settings say how to train. Commands embed them as flags, and zero means the
 // preset's value.
 type Settings struct {
-	Preset        string          `help:"Starting point for the other settings: default; paper (σ = 1, the bounded step, moment matching, 100 passes); or best, the most accurate that we know (--spatial sphere --roll-off 12 --window 192 --hop 16 --fft 256)." enum:"default,paper,best" default:"default"`
+	Preset        string          `help:"Starting point for the other settings: default; paper (σ = 1, the bounded step, moment matching, 100 passes); or best, which had the lowest mean error in our search (--spatial sphere --roll-off 12 --window 192 --hop 16 --fft 256)." enum:"default,paper,best" default:"default"`
 	Passes        *int            `help:"Scans of the data (default: 15, or 5 from a warm start)." placeholder:"N"`
 	Seed          uint64          `help:"Seed of the weights, the order of the data and every draw." default:"1"`
 	Factors       int             `help:"Factors, F (default: 100)." placeholder:"N"`
