@@ -241,7 +241,8 @@ func TestEmbeddedBrokerSurvivesAKill(t *testing.T) {
 	broker.stop()
 }
 
-func TestAgainstLibrdkafkasMockCluster(t *testing.T) {
+func TestLongAgainstLibrdkafkasMockCluster(t *testing.T) {
+	long(t)
 	t.Parallel()
 	mock := start(t, testenv.Program(t, "kcat"), "-C", "-b", "127.0.0.1:1", "-X", "test.mock.num.brokers=1", "-t", "keep")
 	c := &cluster{t: t, brokers: mock.await(`replaced with (127.0.0.1:\d+)`)}

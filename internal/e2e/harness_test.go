@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -32,6 +33,14 @@ import (
 const patience = 90 * time.Second
 
 var binaries string
+
+var runLong = flag.Bool("long", false, "also run the tests that take longest, whose names begin with TestLong")
+
+func long(t *testing.T) {
+	if t.Helper(); !*runLong {
+		t.Skip("it takes long; give -long")
+	}
+}
 
 func TestMain(m *testing.M) {
 	os.Exit(func() int {

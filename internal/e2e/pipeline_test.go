@@ -97,7 +97,8 @@ func TestUnreachableBrokerIsNamed(t *testing.T) {
 	service.stop()
 }
 
-func TestDemoOnRealTrials(t *testing.T) {
+func TestLongDemoOnRealTrials(t *testing.T) {
+	long(t)
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "uci.jsonl")
 	story := run(t, "eegctl", "demo", testenv.Data(t, "uci"), "--out", out)

@@ -14,7 +14,8 @@ import (
 	"github.com/eegstream/eegstream/internal/testenv"
 )
 
-func TestEveryVariantThroughKafka(t *testing.T) {
+func TestLongEveryVariantThroughKafka(t *testing.T) {
+	long(t)
 	t.Parallel()
 	l := newLab(t)
 	// Two subjects lose their labels, and still count for the generative term.
@@ -96,7 +97,8 @@ func TestConditionsThroughKafka(t *testing.T) {
 	refuse(t, []string{"trainer", paths[0], "--condition=subject", "--out", file}, "must not be told")
 }
 
-func TestBandAblationFindsTheRhythm(t *testing.T) {
+func TestLongBandAblationFindsTheRhythm(t *testing.T) {
+	long(t)
 	t.Parallel()
 	dir := testenv.Data(t, "eegmmidb")
 	var got struct {
