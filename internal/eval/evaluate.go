@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/eegstream/eegstream/internal/classify"
+	"github.com/eegstream/eegstream/internal/parallel"
 )
 
 // Settings say how to cross-validate. Commands embed them as flags.
@@ -171,7 +172,7 @@ func (e *evaluation) classify(ctx context.Context, f *fold, repeat int, tallies 
 	}
 	// Each logistic regression works on a copy of the rows.
 	copies := 1 + e.data.blockBytes()/max(1, 4*len(f.train)*f.transform.Width)
-	return parallel(ctx, min(e.data.threads(), copies), len(labellings), func() (func(int) error, error) { return do, nil })
+	return parallel.Each(ctx, min(e.data.threads(), copies), len(labellings), func() (func(int) error, error) { return do, nil })
 }
 
 // check compares the true labels' score with the shuffles'.

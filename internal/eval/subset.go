@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/fit"
+	"github.com/eegstream/eegstream/internal/parallel"
 	"github.com/eegstream/eegstream/schema"
 )
 
@@ -81,7 +79,7 @@ func (s Subset) Slice(from, to int) Subset {
 // calls newWorker once, for a function that fills a row.
 func (s Subset) Rows(ctx context.Context, width int, newWorker func() (func(row []float32, e *schema.Epoch) error, error)) ([][]float32, error) {
 	rows := make([][]float32, s.Len())
-	return rows, parallel(ctx, s.data.threads(), s.Len(), func() (func(int) error, error) {
+	return rows, parallel.Each(ctx, s.data.threads(), s.Len(), func() (func(int) error, error) {
 		fill, err := newWorker()
 		var buffer []byte
 		return func(i int) error {
@@ -139,24 +137,4 @@ func pick[T any](values []T, indices []int) []T {
 		picked[i] = values[index]
 	}
 	return picked
-}
-
-// parallel does n jobs on some threads, each with a worker of its own.
-func parallel(ctx context.Context, threads, n int, newWorker func() (func(job int) error, error)) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(threads, n) {
-		group.Go(func() error {
-			do, err := newWorker()
-			for err == nil {
-				job := int(next.Add(1)) - 1
-				if job >= n {
-					break
-				}
-				err = cmp.Or(do(job), context.Cause(ctx))
-			}
-			return err
-		})
-	}
-	return group.Wait()
 }

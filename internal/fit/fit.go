@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/eegstream/eegstream/internal/bundle"
+	"github.com/eegstream/eegstream/internal/parallel"
 	"github.com/eegstream/eegstream/model"
 )
 
@@ -208,17 +209,17 @@ const histogramBins = 50
 func (r Run) summarise(ctx context.Context, b *bundle.Bundle, data *Tensors) (bundle.Typical, []int, error) {
 	n, histogram := min(data.Len(), 1000), make([]int, histogramBins)
 	errs, energies, all := make([]float64, n), make([]float64, n), make([][]float32, n)
-	err := shareOut(ctx, r.Threads, n, func(from, to int) error {
+	err := parallel.Each(ctx, r.Threads, n, func() (func(int) error, error) {
 		network, buf := b.NewNetwork(), make([]float32, b.Model.InputLen())
-		for i := from; i < to; i++ {
+		return func(i int) error {
 			tensor, err := data.Tensor(i*data.Len()/n, buf)
 			if err != nil {
 				return err
 			}
 			posteriors, score := network.Infer(tensor, data.Conditions(i*data.Len()/n))
 			errs[i], energies[i], all[i] = score.ReconstructionError, score.FreeEnergy, slices.Clone(posteriors)
-		}
-		return nil
+			return nil
+		}, nil
 	})
 	if err != nil {
 		return bundle.Typical{}, nil, err

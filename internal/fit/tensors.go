@@ -1,16 +1,13 @@
 package fit
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/eegstream/eegstream/internal/bundle"
 	"github.com/eegstream/eegstream/internal/kernel"
+	"github.com/eegstream/eegstream/internal/parallel"
 	"github.com/eegstream/eegstream/stft"
 )
 
@@ -135,10 +132,11 @@ func (t *Tensors) borrow() (*workspace, error) {
 func (t *Tensors) Standardise(ctx context.Context, threads int) (*stft.Scaling, error) {
 	var moments stft.Moments
 	buf := make([]float32, t.idle[0].Len())
-	err := shareOut(ctx, threads, len(t.cache), func(from, to int) (err error) {
-		for i := from; i < to && err == nil; i++ {
-			_, err = t.Tensor(i, nil)
-		}
+	eachCached := func(do func(i int) error) error {
+		return parallel.Each(ctx, threads, len(t.cache), func() (func(int) error, error) { return do, nil })
+	}
+	err := eachCached(func(i int) error {
+		_, err := t.Tensor(i, buf) // A cached tensor is not written to buf.
 		return err
 	})
 	if err != nil {
@@ -154,22 +152,8 @@ func (t *Tensors) Standardise(ctx context.Context, threads int) (*stft.Scaling, 
 		}
 	}
 	t.input.Scaling, t.idle = moments.Scaling(), nil
-	return t.input.Scaling, shareOut(ctx, threads, len(t.cache), func(from, to int) error {
-		for i := from; i < to; i++ {
-			t.input.Scaling.Apply(t.cache[i].tensor, t.cache[i].tensor)
-		}
+	return t.input.Scaling, eachCached(func(i int) error {
+		t.input.Scaling.Apply(t.cache[i].tensor, t.cache[i].tensor)
 		return nil
 	})
-}
-
-// shareOut runs a task on ranges that cover [0, n), on some threads, or on all
-// processors if that is 0.
-func shareOut(ctx context.Context, threads, n int, task func(from, to int) error) error {
-	const size = 32
-	var group errgroup.Group
-	group.SetLimit(cmp.Or(threads, runtime.GOMAXPROCS(0)))
-	for from := 0; from < n && ctx.Err() == nil; from += size {
-		group.Go(func() error { return task(from, min(n, from+size)) })
-	}
-	return cmp.Or(group.Wait(), context.Cause(ctx))
 }
