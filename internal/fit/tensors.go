@@ -27,7 +27,6 @@ type Tensors struct {
 type cached struct {
 	sync.Mutex
 	tensor []float32
-	built  bool
 }
 
 type workspace struct {
@@ -42,12 +41,7 @@ func NewTensors(spool *Spool, entries []*Entry, input bundle.Input, cacheBytes i
 		return nil, err
 	}
 	kept := min(int64(len(entries)), max(cacheBytes, 0)/int64(4*t.Len()))
-	cache, memory := make([]cached, kept), make([]float32, int(kept)*t.Len())
-	preferHugePages(memory)
-	for i := range cache {
-		cache[i].tensor = memory[i*t.Len():][:t.Len():t.Len()]
-	}
-	return &Tensors{spool: spool, entries: entries, input: input, cache: cache, idle: []*workspace{{Tensoriser: t}}}, nil
+	return &Tensors{spool: spool, entries: entries, input: input, cache: make([]cached, kept), idle: []*workspace{{Tensoriser: t}}}, nil
 }
 
 // Len implements model.Data.
@@ -76,7 +70,7 @@ func (t *Tensors) widen(factors []float32) (err error) {
 	t.input.Scaling, err = stft.NewScaling(t.input.Scaling.Mean(), factors)
 	t.idle = nil
 	for i := range t.cache {
-		t.cache[i].built = false
+		t.cache[i].tensor = nil
 	}
 	return err
 }
@@ -89,11 +83,12 @@ func (t *Tensors) Tensor(i int, buf []float32) ([]float32, error) {
 	c := &t.cache[i]
 	c.Lock()
 	defer c.Unlock()
-	if !c.built {
-		if err := t.build(c.tensor, i); err != nil {
+	if c.tensor == nil {
+		tensor := make([]float32, len(buf))
+		if err := t.build(tensor, i); err != nil {
 			return nil, err
 		}
-		c.built = true
+		c.tensor = tensor
 	}
 	return c.tensor, nil
 }

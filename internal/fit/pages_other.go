@@ -1,5 +1,0 @@
-//go:build !linux
-
-package fit
-
-func preferHugePages([]float32) {}
